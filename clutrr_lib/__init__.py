@@ -1,0 +1,1 @@
+"""CLUTRR: generate family puzzles, train models on them and study the results."""

@@ -1,0 +1,1 @@
+"""Running and copying the notebooks, and checking exercises."""

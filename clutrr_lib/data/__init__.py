@@ -1,0 +1,1 @@
+"""Puzzles: generating, telling, reading, writing and auditing them."""

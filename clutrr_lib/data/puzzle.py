@@ -1,0 +1,106 @@
+"""The one puzzle type, and a data set of them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from clutrr_lib.kinship.relations import Fact, Step
+
+# Task number n of the original generator is TASKS[n - 1].
+TASKS = ("clean", "supporting", "irrelevant", "disconnected", "all", "memory", "mixed")
+NAME = re.compile(r"\[([^\[\]]+)\]")  # a story writes each person's name in square brackets
+
+
+@dataclass(frozen=True, slots=True)
+class Puzzle:
+    """A story and a question: `query[1]` is `query[0]`'s what? What a file does not give stays empty."""
+
+    id: str
+    story: str
+    query: tuple[str, str]
+    answer: str | None = None
+    k: int | None = None  # the length of the chain
+    task: str | None = None  # one of TASKS
+    chain: tuple[Fact, ...] = ()  # the k facts that lead from query[0] to query[1], in order
+    noise: tuple[Fact, ...] = ()  # the story's other facts
+    untyped_noise: tuple[tuple[str, str], ...] = ()  # noise edges whose relation is not known
+    genders: dict[str, str] = field(default_factory=dict)
+    proof: tuple[Step, ...] = ()  # each step uses facts of the chain or earlier results
+    clean_story: str = ""  # the story without its noise
+    templates: tuple[str, ...] = ()  # ids of the templates that tell the story
+    shortest_path: int | None = None  # fewest facts, noise included, that join the two people
+    extra: dict[str, str] = field(default_factory=dict)  # a file's other columns, kept for writing
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        return self.chain + self.noise
+
+    @property
+    def pattern(self) -> str:
+        """The chain's relations, such as `son-sister`."""
+        return "-".join(fact.relation for fact in self.chain)
+
+    @property
+    def question(self) -> str:
+        return f"{self.query[1]} is {self.query[0]}'s what?"
+
+
+def role(split: str) -> str:
+    """Whether a split of this name is for `train`, `validation` or `test`."""
+    words = re.split(r"[^a-z]+", split.lower())
+    for word in reversed(words):
+        if word in ("train", "training"):
+            return "train"
+        if word in ("validation", "valid", "val", "dev"):
+            return "validation"
+        if word == "test":
+            break
+    return "test"
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """Named splits of puzzles. A split is named as its file is: `1.2,1.3_train`, `1.10_test`."""
+
+    splits: dict[str, list[Puzzle]]
+    name: str = "data"
+    config: dict[str, Any] = field(default_factory=dict)  # how it was made, in JSON values
+
+    def _rows(self, wanted: str) -> list[Puzzle]:
+        return [puzzle for name, rows in self.splits.items() if role(name) == wanted for puzzle in rows]
+
+    @property
+    def train(self) -> list[Puzzle]:
+        return self._rows("train")
+
+    @property
+    def validation(self) -> list[Puzzle]:
+        return self._rows("validation")
+
+    @property
+    def test(self) -> list[Puzzle]:
+        return self._rows("test")
+
+    @property
+    def tests(self) -> dict[str, list[Puzzle]]:
+        return {name: rows for name, rows in self.splits.items() if role(name) == "test"}
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that a model can learn from or be scored on, whatever file it came from."""
+        digest = hashlib.sha256()
+        for name, rows in sorted(self.splits.items()):
+            content = [(p.id, p.story, p.query, p.answer, p.facts, sorted(p.genders.items())) for p in rows]
+            digest.update(json.dumps([name, content]).encode())
+        return digest.hexdigest()[:16]
+
+    def filter(self, keep: Callable[[Puzzle], bool]) -> "Dataset":
+        splits = {name: [puzzle for puzzle in rows if keep(puzzle)] for name, rows in self.splits.items()}
+        return Dataset(splits, f"{self.name} (filtered)", self.config)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(rows):,}" for name, rows in self.splits.items())
+        return f"Dataset {self.name} ({sizes})"

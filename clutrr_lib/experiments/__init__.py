@@ -1,0 +1,1 @@
+"""Training, distillation, saved runs, sweeps and results."""

@@ -1,0 +1,1 @@
+"""The world of families: relations, rules, family trees and an exact solver."""

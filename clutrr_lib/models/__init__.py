@@ -1,0 +1,1 @@
+"""The models, and the batches they read."""
