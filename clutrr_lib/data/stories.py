@@ -1,0 +1,172 @@
+"""Choose a set of templates, and tell a path of facts with it."""
+
+import hashlib
+import random
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import permutations, product
+from pathlib import Path
+
+from clutrr_lib.data.templates import ANY, Template, fill, patterns, read_templates
+from clutrr_lib.errors import ClutrrError, check_choice
+from clutrr_lib.kinship.relations import KIND_OF, Fact
+
+SOURCES = ("plain", "varied", "crowd")
+FRAMES = Path(__file__).parent / "frames"
+FILLER_RATE = 0.15  # the share of pieces that get a filler sentence
+_ORDERS = tuple(permutations((1, 2, 3)))  # the orders in which run lengths are tried
+
+Key = tuple[str, ...]  # the first person's gender, then the run's relation words
+
+
+@dataclass(frozen=True, repr=False)
+class Templates:
+    """A named set of templates."""
+
+    name: str
+    templates: tuple[Template, ...]
+    fallback: tuple[Template, ...] = ()  # for single facts that no template tells; never held out
+    skipped: tuple[str, ...] = ()  # why each unusable row of a CSV file was left out
+
+    def split(self, share: float = 0.2, seed: int = 0) -> tuple["Templates", "Templates"]:
+        """The kept and the held-out templates, with about `share` of every heading held out.
+
+        Both sides get some of each heading. A heading's only template is kept.
+        """
+        if not 0 < share < 1:
+            raise ClutrrError(f"The share of templates to hold out must lie between 0 and 1, not {share}.")
+        groups = defaultdict(list)
+        for template in self.templates:
+            groups[template.first_gender, template.relations].append(template.id)
+        held: set[str] = set()
+        for ids in groups.values():
+            ids.sort(key=lambda id: hashlib.sha256(f"{seed} {id.rpartition(':')[2]}".encode()).digest())
+            held.update(ids[: min(max(1, round(share * len(ids))), len(ids) - 1)])
+        return (
+            replace(self, templates=tuple(t for t in self.templates if t.id not in held)),
+            replace(self, templates=tuple(t for t in self.templates if t.id in held)),
+        )
+
+    def matching(self, key: Key) -> tuple[Template, ...]:
+        """The templates that fit a key such as `("male", "son", "wife")`. With no words, the fillers."""
+        found = self._matches.get(key)
+        if found is None:
+            names = product((key[0], ANY), *((word, KIND_OF[word], ANY) for word in key[1:]))
+            found = tuple([t for name in names if name in self._index for t in self._index[name]])
+            found = self._matches[key] = found or (self.fallback if len(key) == 2 else ())
+        return found
+
+    @cached_property
+    def _index(self) -> dict[Key, list[Template]]:
+        index = defaultdict(list)
+        for template in self.templates:
+            for pattern in patterns(template.relations):
+                index[template.first_gender, *pattern].append(template)
+        return dict(index)
+
+    @cached_property
+    def _matches(self) -> dict[Key, tuple[Template, ...]]:
+        return {}
+
+    def __repr__(self) -> str:
+        return f"Templates {self.name} ({len(self.templates) or len(self.fallback):,})"
+
+
+def load_templates(
+    source: str | Path | Templates, part: str = "all", drop_flagged: bool = False
+) -> Templates:
+    """Load `plain`, `varied`, `crowd` or a file: `all` of it, or its `train` or `test` part.
+
+    `drop_flagged` leaves out the rows of a CSV file whose `is_correct` is false.
+    """
+    check_choice("part of the templates", part, ("all", "train", "test"))
+    if isinstance(source, Templates):
+        return source
+    if source in SOURCES:
+        return _load(str(source), part, drop_flagged)
+    path = Path(source).expanduser()
+    if not path.is_file():
+        if isinstance(source, str) and source.isalpha():
+            check_choice("templates", source, (*SOURCES, "a file's path"))
+        raise ClutrrError(f"There is no file of templates at {path}.")
+    return _load(path.resolve(), part, drop_flagged, (path.stat().st_mtime_ns, path.stat().st_size))
+
+
+@lru_cache(maxsize=32)
+def _load(source: str | Path, part: str, drop_flagged: bool, version: object = None) -> Templates:
+    """`version` makes the cache notice an edited file."""
+    if source == "plain":
+        return Templates("plain", (), tuple(read_templates(FRAMES / "plain.txt", "plain")[0]))
+    name = source.name if isinstance(source, Path) else source
+    if source == "crowd":
+        from clutrr_lib.data.releases import fetch
+
+        paths = [fetch(f"templates/{side}_text-davinci-003_v1.3.csv") for side in ("train", "test")]
+    else:
+        paths = [source] if isinstance(source, Path) else sorted(FRAMES.glob("varied*.txt"))
+    first: dict[str, tuple[Template, int]] = {}  # a repeated template counts once, in its first file
+    skipped: list[str] = []
+    for number, path in enumerate(paths):
+        found, unusable = read_templates(path, name)
+        skipped += unusable
+        for template in found:
+            first.setdefault(template.id, (template, number))
+    if source == "crowd":
+        chosen = tuple(t for t, number in first.values() if part in ("all", ("train", "test")[number]))
+        result = Templates(name, chosen, load_templates("plain").fallback, tuple(skipped))
+    else:
+        if skipped:
+            warnings.warn(f"Left out {len(skipped)} unusable template(s). {skipped[0]}", stacklevel=3)
+        result = Templates(name, tuple(t for t, _ in first.values()), (), tuple(skipped))
+        if part != "all":
+            result = result.split()[part == "test"]
+    return replace(result, templates=tuple(t for t in result.templates if not (drop_flagged and t.flagged)))
+
+
+def tell(
+    path: Sequence[Fact], genders: Mapping[str, str], templates: Templates, rng: random.Random
+) -> list[tuple[str, str]]:
+    """Cut a path at random into runs of one to three facts, and tell each: (template id, text) pieces."""
+    if not path:
+        return []
+    people = (path[0].a, *[fact.b for fact in path])
+    words = tuple([fact.relation for fact in path])
+    draw = rng.random
+    runs: list[tuple[int, int, tuple[Template, ...]]] = []
+    dead_ends: set[int] = set()  # places from which the rest cannot be told
+    start = 0
+    while start < len(path):
+        gender = genders[people[start]]
+        for length in _ORDERS[int(draw() * 6)]:
+            end = start + length
+            fits = end <= len(path) and end not in dead_ends
+            if fits and (found := templates.matching((gender, *words[start:end]))):
+                runs.append((start, end, found))
+                start = end
+                break
+        else:
+            dead_ends.add(start)
+            if not runs:
+                raise _cannot_tell(path[max(dead_ends)], genders, templates)
+            start = runs.pop()[0]
+    pieces = []
+    for start, end, found in runs:
+        template = found[int(draw() * len(found))]
+        text = fill(template.text, genders[people[start]], words[start:end], people[start : end + 1])
+        if draw() < FILLER_RATE:
+            person = people[start + int(draw() * (end + 1 - start))]
+            if fillers := templates.matching((genders[person],)):
+                text += " " + fill(fillers[int(draw() * len(fillers))].text, genders[person], (), (person,))
+        pieces.append((template.id, text))
+    return pieces
+
+
+def _cannot_tell(fact: Fact, genders: Mapping[str, str], templates: Templates) -> ClutrrError:
+    return ClutrrError(
+        f"No template in {templates.name} tells a {'man' if genders[fact.a] == 'male' else 'woman'}'s "
+        f"{fact.relation}. Add one under '== {KIND_OF[fact.relation]}' or '== *' "
+        "(at least three if templates are held out for validation and testing)."
+    )

@@ -1,0 +1,182 @@
+"""Templates, and the two layouts of file that hold them. docs/templates.md describes both."""
+
+import csv
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from pathlib import Path
+
+from clutrr_lib.errors import MAX_STORY_CHARACTERS, ClutrrError, check_choice
+from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS
+
+PEOPLE = "ABCD"  # the people of a run, in order
+ANY = "*"
+MAX_FILE_BYTES = 50 * 10**6
+
+_SLOT = re.compile(r"\{([^{}]*)\}")
+_CHOICE = re.compile(r"([A-D]):([^/]*)/([^/]*)")
+_RELATION = re.compile(r"(a )?([A-D]) to ([A-D])")
+_ENTITY = re.compile(r"ENT_(\d+)_(?:male|female)")
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One way to tell a run of facts. With no relations, it is a filler sentence about one person."""
+
+    id: str
+    relations: tuple[str, ...]  # for each fact: a word, a kind or ANY, or several joined by "|"
+    text: str
+    first_gender: str = ANY
+    flagged: bool = False
+
+
+def make_template(
+    source: str, relations: tuple[str, ...], text: str, first_gender: str = ANY, flagged: bool = False
+) -> Template:
+    """Check a template, and give it an id that depends on its content alone."""
+    if len(text) > MAX_STORY_CHARACTERS:
+        raise ClutrrError(f"the template is longer than a story may be ({MAX_STORY_CHARACTERS:,} characters)")
+    if re.search(r"[\[\]]", text) or re.search("[{}]", _SLOT.sub("", text)):
+        raise ClutrrError("a template may hold no square bracket and no unpaired brace")
+    people = PEOPLE[: len(relations) + 1]
+    slots = _SLOT.findall(text)
+    for slot in slots:
+        if choice := _CHOICE.fullmatch(slot):
+            known = choice[1] in people
+        elif relation := _RELATION.fullmatch(slot):
+            known = "".join(sorted(relation.group(2, 3))) in ("AB", "BC", "CD")[: len(relations)]
+        else:
+            known = slot in tuple(people)
+        if not known:
+            raise ClutrrError(
+                f"cannot fill {{{slot}}}: the people here are {', '.join(people)}, and slots look like "
+                "{A}, {A:he/she} or, for neighbours, {B to A}"
+            )
+    if relations and (unnamed := [person for person in people if person not in slots]):
+        raise ClutrrError(f"the template never names {{{unnamed[0]}}}")
+    digest = hashlib.sha256(repr((relations, first_gender, text)).encode()).hexdigest()
+    return Template(f"{source}:{digest[:10]}", relations, text, first_gender, flagged)
+
+
+def fill(text: str, first_gender: str, words: tuple[str, ...], names: tuple[str, ...]) -> str:
+    """A template's text with its slots filled, for the run of these people and relation words."""
+    genders = (first_gender, *[GENDER_OF[word] for word in words])
+    form, relation_slots = _compile(text, genders)
+    kin = [_SAY[words[fact], genders[fact], inverse, article] for fact, inverse, article in relation_slots]
+    return form.format(*names, *kin)
+
+
+@lru_cache(maxsize=2**15)
+def _compile(text: str, genders: tuple[str, ...]) -> tuple[str, tuple[tuple[int, bool, bool], ...]]:
+    """A format string that takes the names and then the kin words, and which kin words those are."""
+    relation_slots: list[tuple[int, bool, bool]] = []
+
+    def replace(match: re.Match[str]) -> str:
+        if choice := _CHOICE.fullmatch(match[1]):
+            return choice[2 + GENDERS.index(genders[PEOPLE.index(choice[1])])]
+        if relation := _RELATION.fullmatch(match[1]):
+            who, whose = PEOPLE.index(relation[2]), PEOPLE.index(relation[3])
+            relation_slots.append((min(who, whose), who < whose, bool(relation[1])))
+            return f"{{{len(genders) + len(relation_slots) - 1}}}"
+        return f"[{{{PEOPLE.index(match[1])}}}]"
+
+    return _SLOT.sub(replace, text), tuple(relation_slots)
+
+
+def _say(word: str, gender_of_a: str, inverse: bool, article: bool) -> str:
+    """For the fact (a, word, b): what b is to a or, inversely, what a is to b."""
+    if inverse:
+        word = WORD[INVERSE[KIND_OF[word]], gender_of_a]
+    return f"{'an' if word[0] in 'au' else 'a'} {word}" if article else word
+
+
+_SAY = {key: _say(*key) for key in product(WORDS, GENDERS, (False, True), (False, True))}
+
+
+def patterns(relations: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The relations with their alternatives spelled out."""
+    return list(product(*(relation.split("|") for relation in relations)))
+
+
+def read_templates(path: Path, source: str) -> tuple[list[Template], list[str]]:
+    """A file's templates, and why each unusable row of a CSV file was left out."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ClutrrError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes for templates.")
+        content = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ClutrrError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ClutrrError(f"Cannot read templates from {path}: {error.strerror}.") from None
+    if path.suffix.lower() in (".csv", ".tsv"):
+        found, skipped = _read_table(content, path, source)
+    else:
+        found, skipped = _read_lines(content, path, source), []
+    if not any(template.relations for template in found):
+        raise ClutrrError(f"{path} holds no usable template." + (f" {skipped[0]}." if skipped else ""))
+    return found, skipped
+
+
+def _read_heading(heading: str) -> tuple[str, ...]:
+    heading = "".join(heading.lower().split()).replace("neice", "niece")
+    if heading == "filler":
+        return ()
+    relations = tuple(heading.split("+"))
+    if len(relations) > 3:
+        raise ClutrrError("a template tells at most three facts")
+    for name in re.split("[+|]", heading):
+        check_choice("relation", name, (ANY, *KINDS, *WORDS))
+    return tuple("|".join(dict.fromkeys(relation.split("|"))) for relation in relations)
+
+
+def _read_lines(content: str, path: Path, source: str) -> list[Template]:
+    found, relations = [], None
+    for number, line in enumerate(map(str.strip, content.split("\n")), 1):
+        try:
+            if line.startswith("=="):
+                relations = _read_heading(line.strip("="))
+            elif line and not line.startswith("#"):
+                if relations is None:
+                    raise ClutrrError("templates go under a heading, such as '== child' or '== *'")
+                found.append(make_template(source, relations, line))
+        except ClutrrError as error:
+            raise ClutrrError(f"{path}, line {number}: {error}") from None
+    return found
+
+
+def _read_table(content: str, path: Path, source: str) -> tuple[list[Template], list[str]]:
+    delimiter = max(",;\t", key=content.partition("\n")[0].count)
+    try:
+        header, *rows = list(csv.reader(io.StringIO(content), delimiter=delimiter, strict=True)) or [[]]
+    except csv.Error as error:
+        raise ClutrrError(f"{path} is not a readable CSV file: {error}.") from None
+    header = [name.strip().lower() for name in header]
+    if missing := [name for name in ("rel_comb", "gender_comb", "template") if name not in header]:
+        raise ClutrrError(f"{path} lacks the column {missing[0]!r}, which a CSV file of templates needs.")
+    found, skipped = [], []
+    for number, cells in enumerate(rows, 2):
+        row = dict(zip(header, map(str.strip, cells), strict=False))
+        if not any(row.values()) or row.get("ignore", "").lower() == "true":
+            continue
+        try:
+            if any(cells[len(header) :]):
+                raise ClutrrError("more cells than columns; put the template in quotes")
+            found.append(_read_row(row, source))
+        except ClutrrError as error:
+            skipped.append(f"{path}, row {number}: {error}")
+    return found, skipped
+
+
+def _read_row(row: dict[str, str], source: str) -> Template:
+    words = tuple(re.split(r"-(?!in-law|law)", row.get("rel_comb", "").lower().replace("neice", "niece")))
+    for word in words:
+        check_choice("relation", word, WORDS)
+    first, *others = row.get("gender_comb", "").lower().split("-")
+    if len(words) > 3 or first not in GENDERS or others != [GENDER_OF[word] for word in words]:
+        raise ClutrrError("rel_comb and gender_comb must describe the same one to three facts")
+    letters = {str(i): letter for i, letter in enumerate(PEOPLE)}
+    text = _ENTITY.sub(lambda m: f"{{{letters.get(m[1], m[0])}}}", " ".join(row.get("template", "").split()))
+    return make_template(source, words, text, first, flagged=row.get("is_correct", "").lower() == "false")
