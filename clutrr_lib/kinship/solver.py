@@ -1,0 +1,199 @@
+"""What follows from some facts: the possible answers, a verdict on a label, and the reason."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
+
+from clutrr_lib.errors import MAX_PEOPLE, ClutrrError, check_choice
+from clutrr_lib.kinship.relations import GENDERS, WORD, WORDS, Fact, Step
+from clutrr_lib.kinship.search import BIRTH, NO_WORD, OWN, World, search
+
+VERDICTS = ("entailed", "ambiguous", "wrong", "contradictory", "undecided")
+BUDGET = 300_000  # steps; see search()
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One family that fits the facts. Its unnamed people are called `?1`, `?2` and so on."""
+
+    genders: dict[str, str]
+    couples: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]  # (up to two partners, their children)
+    line: tuple[Fact, ...]  # from one person of the query to the other; empty if they are strangers
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        """The family as edges to draw: spouses, children, and siblings whose parents are not in it."""
+        edges = []
+        for partners, children in self.couples:
+            edges += [(partners[0], "spouse", other) for other in partners[1:]]
+            edges += [(parent, "child", child) for parent in partners for child in children]
+            edges += [(children[0], "sibling", other) for other in children[1:] if not partners]
+        return tuple(Fact(a, WORD[kind, self.genders[b]], b) for a, kind, b in edges)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """When the verdict is `undecided`, `possible` and `families` hold only what was found in time."""
+
+    possible: tuple[str, ...]  # in the order of WORDS
+    verdict: str  # one of VERDICTS
+    explanation: str
+    families: dict[str, Witness] = field(repr=False)  # one for each possible answer, and for NO_WORD
+    proof: tuple[Step, ...] = field(repr=False)  # empty unless one answer follows two facts at a time
+
+
+def solve(
+    facts: Iterable[Sequence[str]],
+    genders: Mapping[str, str],
+    query: tuple[str, str],
+    label: str | None = None,
+    budget: int = BUDGET,
+) -> Solution:
+    """Find what `query[1]` can be to `query[0]`, and judge `label` by every family that fits the facts.
+
+    With no label the verdict is `entailed` if one word is forced, and `wrong` if no word is possible.
+    """
+    given = [_checked(fact) for fact in facts]
+    if isinstance(query, str) or len(query) != 2:
+        raise ClutrrError(f"A query is two names, such as ('Ann', 'Bob'), not {query!r}.")
+    known = dict.fromkeys([*(name for fact in given for name in (fact.a, fact.b)), *genders])
+    for name in query:
+        check_choice("person", name, known)
+    for gender in set(genders.values()):
+        check_choice("gender", gender, GENDERS)
+    if label is not None:
+        check_choice("label", label, WORDS)
+
+    worlds, clashes, finished = _search(given, genders, query, budget)
+    families = {word: _witness(worlds[word], query) for word in (*WORDS, NO_WORD) if word in worlds}
+    possible = tuple(word for word in families if word != NO_WORD)
+    verdict = judge(families if finished else None, label)
+    proof = _prove(given, query) if finished and len(families) == len(possible) == 1 else ()
+    if verdict == "undecided":
+        text = f"The search used its {budget:,} steps before it had seen every family. Raise the budget."
+    elif verdict == "contradictory":
+        reasons = "; or else ".join(list(dict.fromkeys(clashes))[:3])
+        text = f"No family fits the facts: {reasons}{'; and so on' if len(set(clashes)) > 3 else ''}."
+    else:
+        text = _explain(families, proof, query, label)
+    return Solution(possible, verdict, text, families, proof)
+
+
+def answers(
+    facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str], budget: int = BUDGET
+) -> frozenset[str] | None:
+    """The answers alone, NO_WORD among them, or None if undecided. Quicker than `solve`."""
+    worlds, _, finished = _search(facts, genders, query, budget)
+    return frozenset(worlds) if finished else None
+
+
+def judge(found: Collection[str] | None, label: str | None) -> str:
+    """The verdict on a label, given what `answers` found."""
+    if found is None:
+        return "undecided"
+    if not found:
+        return "contradictory"
+    if not any(word != NO_WORD and label in (word, None) for word in found):
+        return "wrong"
+    return "entailed" if len(found) == 1 else "ambiguous"
+
+
+def _checked(fact: Sequence[str]) -> Fact:
+    if isinstance(fact, str) or len(fact) != 3:
+        raise ClutrrError(f"A fact has three parts, such as ('Ann', 'son', 'Bob'), not {fact!r}.")
+    check_choice("relation", fact[1], WORDS)
+    return Fact(*fact)
+
+
+def _search(
+    facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str], budget: int
+) -> tuple[dict[str, World], list[str], bool]:
+    names = dict.fromkeys([*(name for fact in facts for name in (fact.a, fact.b)), *query])
+    if len(names) > MAX_PEOPLE:
+        raise ClutrrError(f"The facts name {len(names):,} people; the limit is {MAX_PEOPLE}.")
+    return search(World(dict.fromkeys(facts), genders, names), query, budget)
+
+
+def _witness(world: World, query: tuple[str, str]) -> Witness:
+    """Give a complete world's people names, and genders where either would do."""
+    spare = (name for i in count(1) if (name := f"?{i}") not in world.number)
+    name = {p: world.names[p] if p in world.names else next(spare) for p in world.people}
+    genders = {name[p]: world.gender[p] for p in world.people if p in world.gender}
+    couples = []
+    for members in world.couples.values():
+        partners, children = (tuple(name[p] for p, e in members if e == end) for end in (OWN, BIRTH))
+        for person in partners:
+            genders.setdefault(person, "male" if "female" in map(genders.get, partners) else "female")
+        if len(members) > 1:
+            couples.append((partners, children))
+    links = world.lines_from(world.number[query[0]]).get(world.number[query[1]], [])
+    line = tuple(Fact(name[x], WORD[link, genders[name[y]]], name[y]) for x, link, y in links)
+    return Witness(genders, tuple(couples), line)
+
+
+@cache
+def _forced(first: str, second: str) -> str | None:
+    """The word, if any, that two facts about three different people force. Only proofs use it."""
+    found = answers([Fact("a", first, "b"), Fact("b", second, "c")], {}, ("a", "c")) or ()
+    return next(iter(found)) if len(found) == 1 and NO_WORD not in found else None
+
+
+def _prove(facts: list[Fact], query: tuple[str, str]) -> tuple[Step, ...]:
+    """Retell a settled answer two facts at a time, if the facts hold a chain that allows it."""
+    chain: list[Fact] = []
+    for fact in facts:
+        end = chain[-1].b if chain else query[0]
+        if end == fact.a and end != query[1] and len(chain) < MAX_PEOPLE:
+            chain.append(fact)
+    if not chain or chain[-1].b != query[1]:
+        return ()
+
+    @cache
+    def derive(i: int, j: int) -> tuple[Fact, tuple[Step, ...]] | None:
+        if j - i == 1:
+            return chain[i], ()
+        for middle in range(j - 1, i, -1) if chain[i].a != chain[j - 1].b else ():
+            right = derive(middle, j)
+            left = right and derive(i, middle)
+            if left and right and (word := _forced(left[0].relation, right[0].relation)):
+                result = Fact(chain[i].a, word, chain[j - 1].b)
+                return result, (*left[1], *right[1], Step(left[0], right[0], result))
+        return None
+
+    whole = derive(0, len(chain))
+    return whole[1] if whole else ()
+
+
+def _explain(
+    families: dict[str, Witness], proof: tuple[Step, ...], query: tuple[str, str], label: str | None
+) -> str:
+    a, b = query
+
+    def claim(word: str) -> str:
+        return f"none of the 22 words says what {b} is to {a}" if word == NO_WORD else str(Fact(a, word, b))
+
+    def describe(family: Witness) -> list[str]:
+        lines = []
+        for partners, children in family.couples:
+            if not children:
+                lines.append(f"  {' and '.join(partners)} are a couple.")
+            else:
+                lines.append(f"  Born to {' and '.join(partners) or 'one couple'}: {', '.join(children)}.")
+        if len(family.line) > 1:
+            lines.append(f"  So {b} is {a}'s " + "'s ".join(fact.relation for fact in family.line) + ".")
+        return lines
+
+    words = sorted(families, key=lambda word: word != label)
+    if len(words) > 1:
+        lines = [f"The facts leave the answer open: {', '.join(families)}."]
+        for opening, word in zip(("In one family", "In another"), words, strict=False):
+            lines += [f"{opening}, {claim(word)}:", *describe(families[word])]
+    elif proof:
+        lines = [*map(str, proof), f"In every family that fits the facts, {claim(words[0])}."]
+    else:
+        lines = ["One family that fits the facts:", *describe(families[words[0]])]
+        lines.append(f"Any other way to fit them agrees: {claim(words[0])}.")
+    if label and label not in families:
+        lines.append(f"In no family is {b} {a}'s {label}.")
+    return "\n".join(lines)
