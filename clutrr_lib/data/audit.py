@@ -1,0 +1,93 @@
+"""Are a data set's labels right, and what can be scored on it without reasoning?"""
+
+from collections import Counter
+from collections.abc import Iterable
+from math import nan
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from clutrr_lib.data import shortcuts
+from clutrr_lib.data.puzzle import Dataset, Puzzle, role
+from clutrr_lib.kinship.relations import WORDS
+from clutrr_lib.kinship.solver import VERDICTS, judge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = (
+    *("rows", *VERDICTS),
+    *("revisits", "shortest_path", "answers", "top_answer_share"),
+    *("story_overlap", "pattern_overlap", "template_overlap", "majority", "counting"),
+)
+
+
+def verdict(puzzle: Puzzle) -> str:
+    """The solver's verdict on the label, from the chain's facts. Without both it is `undecided`."""
+    if not puzzle.chain or puzzle.answer not in WORDS:
+        return "undecided"
+    return judge(shortcuts.answers(puzzle, puzzle.chain), puzzle.answer)
+
+
+def entailed(data: Dataset) -> Dataset:
+    """The rows whose label holds in every family that fits their chain."""
+    splits = data.filter(lambda puzzle: verdict(puzzle) == "entailed").splits
+    return Dataset(splits, f"{data.name} (entailed)", data.config)
+
+
+def audit(data: Dataset) -> "pd.DataFrame":
+    """One row for each split: verdicts as counts, the rest as in docs/solver.md. NaN means unknown."""
+    import pandas as pd
+
+    train = data.train
+    stories = {puzzle.story for puzzle in train if puzzle.story}
+    patterns = {puzzle.pattern for puzzle in train if puzzle.chain}
+    templates = {template for puzzle in train for template in puzzle.templates}
+    majority = shortcuts.majority(train) if any(puzzle.answer for puzzle in train) else None
+    counting = shortcuts.counting(train) if any(p.answer and p.chain for p in train) else None
+
+    table = []
+    for name, rows in data.splits.items():
+        verdicts = Counter(map(verdict, rows))
+        answers = Counter(p.answer for p in rows if p.answer)
+        chained = [p for p in rows if p.chain]
+        row: dict[str, float] = {
+            "rows": len(rows),
+            **{word: verdicts[word] for word in VERDICTS},
+            "revisits": _mean(map(_revisits, chained)),
+            "shortest_path": _mean(n for n in map(_shortest_path, rows) if n is not None),
+            "answers": len(answers) or nan,
+            "top_answer_share": max(answers.values()) / answers.total() if answers else nan,
+        }
+        if role(name) != "train":
+            if stories:
+                row["story_overlap"] = _mean(p.story in stories for p in rows if p.story)
+            if patterns:
+                row["pattern_overlap"] = _mean(p.pattern in patterns for p in chained)
+            if templates:
+                row["template_overlap"] = _mean(t in templates for p in rows for t in p.templates)
+        if majority and answers:
+            row["majority"] = answers[majority] / answers.total()
+        if counting:
+            row["counting"] = _mean(counting(p) == p.answer for p in chained if p.answer)
+        table.append(row)
+    return pd.DataFrame(table, index=pd.Index(list(data.splits), name="split"), columns=list(COLUMNS))
+
+
+def _mean(values: Iterable[float]) -> float:
+    return fmean(list(values) or [nan])
+
+
+def _revisits(puzzle: Puzzle) -> bool:
+    return len({name for fact in puzzle.chain for name in (fact.a, fact.b)}) <= len(puzzle.chain)
+
+
+def _shortest_path(puzzle: Puzzle) -> int | None:
+    if puzzle.shortest_path is not None or not puzzle.chain:
+        return puzzle.shortest_path
+    import networkx as nx
+
+    graph = nx.Graph([*((fact.a, fact.b) for fact in puzzle.facts), *puzzle.untyped_noise])
+    try:
+        return nx.shortest_path_length(graph, *puzzle.query)
+    except (nx.NetworkXNoPath, nx.NodeNotFound):
+        return None
