@@ -9,16 +9,15 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from clutrr_lib.data.puzzle import Dataset, Puzzle, role
+from clutrr_lib.data.recovery import recover_noise
 from clutrr_lib.data.rows import COLUMNS, HEADINGS, check_limits, to_puzzle, to_row
 from clutrr_lib.data.tables import MissingColumns, Source, as_text, read_table
 from clutrr_lib.errors import MAX_ROWS, MAX_UNPACKED_BYTES, ClutrrError, check_choice
-from clutrr_lib.kinship.relations import INVERSE, KIND_OF, WORD, Fact
 from clutrr_lib.storage import atomic
 
 FORMAT_VERSION = 1
@@ -36,7 +35,7 @@ def read(path: Path) -> Dataset:
         splits, config = {path.stem: _read_split(path)}, {}
     if not any(splits.values()):
         raise ClutrrError(f"{path} holds no puzzles. Expected CSV or JSONL rows with a story and a query.")
-    splits = _recover_noise({name: splits[name] for name in sorted(splits, key=_order)})
+    splits = recover_noise({name: splits[name] for name in sorted(splits, key=_order)})
     if untyped := sum(len(p.untyped_noise) for rows in splits.values() for p in rows):
         warnings.warn(
             f"{path}: the relation of {untyped:,} noise edges is neither given nor recoverable, so they are "
@@ -79,7 +78,7 @@ def _read_folder(folder: Source) -> tuple[dict[str, list[Puzzle]], dict[str, Any
     if not files and len(inner := [entry for entry in _visible(folder) if entry.is_dir()]) == 1:
         return _read_folder(inner[0])  # zipping a folder wraps it in another
     config = _read_config(folder / "config.json")
-    listed = config.pop("files", []) if config.pop("format_version", None) else []
+    listed = config.pop("split_files", [])
     if missing := sorted(set(listed) - {file.name for file in files}):
         warnings.warn(f"{folder} lacks {', '.join(missing)}, which its config.json lists.", stacklevel=2)
     splits: dict[str, list[Puzzle]] = {}
@@ -108,9 +107,12 @@ def _read_config(file: Source) -> dict[str, Any]:
         raise ClutrrError(f"Cannot read {file}: {error}.") from None
     if not isinstance(config, dict):
         raise ClutrrError(f"{file} should hold a JSON object.")
+    listed = config.get("split_files", [])
+    if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
+        raise ClutrrError(f"{file}: split_files should be a list of file names.")
     if (version := config.get("format_version", 1)) not in range(1, FORMAT_VERSION + 1):
         raise ClutrrError(
-            f"{file} has format version {version!r}, and this library reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{file} has format version {version!r}, newer than {FORMAT_VERSION}. Upgrade this library."
         )
     return config
 
@@ -132,48 +134,6 @@ def _read_split(file: Source) -> list[Puzzle]:
     return puzzles
 
 
-def _places(puzzle: Puzzle) -> dict[str, str]:
-    """Each person's place in the original generator's one family."""
-    names = list(puzzle.genders)
-    pairs = re.findall(r"(\d+)\"?: ?(\d{1,3})\b", puzzle.extra.get("node_mapping", ""))
-    return (
-        {names[int(node)]: place for place, node in pairs}
-        if len(pairs) == len(names) and all(int(n) < len(names) for _, n in pairs)
-        else {}
-    )
-
-
-def _recover_noise(splits: dict[str, list[Puzzle]]) -> dict[str, list[Puzzle]]:
-    """Type the releases' noise edges by what other rows say about the same two places in the family."""
-    puzzles = [puzzle for rows in splits.values() for puzzle in rows]
-    if not any(puzzle.untyped_noise for puzzle in puzzles):
-        return splits
-    places = [_places(puzzle) for puzzle in puzzles]
-    stated = {
-        (place[a], word, place[b])
-        for puzzle, place in zip(puzzles, places, strict=True)
-        for a, word, b in chain(puzzle.facts, *puzzle.proof)
-        if a in place and b in place
-    }
-    kinds: dict[tuple[str | None, str | None], str] = {}
-    for a, word, b in stated:
-        kind = KIND_OF[word]
-        if kinds.setdefault((a, b), kind) != kind or kinds.setdefault((b, a), INVERSE[kind]) != INVERSE[kind]:
-            return splits  # the rows are not about one family, so none is evidence for another
-
-    def typed(puzzle: Puzzle, place: dict[str, str]) -> Puzzle:
-        found, left = [], []
-        for a, b in puzzle.untyped_noise:
-            if kind := kinds.get((place.get(a), place.get(b))):
-                found.append(Fact(a, WORD[kind, puzzle.genders[b]], b))
-            else:
-                left.append((a, b))
-        return replace(puzzle, noise=(*puzzle.noise, *found), untyped_noise=tuple(left)) if found else puzzle
-
-    recovered = map(typed, puzzles, places)
-    return {name: list(islice(recovered, len(rows))) for name, rows in splits.items()}
-
-
 def save(data: Dataset, folder: str | Path, format: str = "csv") -> None:
     """Write a data set so that `load(folder)` gives it back."""
     write(data.splits, data.config, folder, format)
@@ -182,14 +142,14 @@ def save(data: Dataset, folder: str | Path, format: str = "csv") -> None:
 def write(
     splits: Mapping[str, Iterable[Puzzle]], config: dict[str, Any], folder: str | Path, format: str = "csv"
 ) -> None:
-    """Stream splits into a folder. No file appears until all are complete, and none is replaced by another."""
+    """Stream splits into a folder. No file appears until all are complete; other data is never replaced."""
     check_choice("format", format, FORMATS)
     folder = Path(folder).expanduser()
     for name in splits:
         if not re.fullmatch(r'[^.\\/:*?"<>|\0][^\\/:*?"<>|\0]*', name):
             raise ClutrrError(f"The split name {name!r} cannot be a file name.")
     files = [f"{name}.{format}" for name in splits]
-    record = {**config, "format_version": FORMAT_VERSION, "files": sorted(files)}
+    record = {**config, "format_version": FORMAT_VERSION, "split_files": sorted(files)}
     try:
         with ExitStack() as staged:
 
@@ -236,9 +196,9 @@ def _write_split(path: Path, puzzles: Iterable[Puzzle], split: str, format: str)
     columns = dict.fromkeys(chain(COLUMNS, sorted({column for p in seen for column in p.extra})))
     use = role(split)
     with path.open("w", encoding="utf-8", newline="") as file:
-        if format == "csv":
-            csv.writer(file, lineterminator="\n").writerow(["", *map(as_text, columns)])
         writer = csv.writer(file, lineterminator="\n")
+        if format == "csv":
+            writer.writerow(["", *map(as_text, columns)])
         for index, puzzle in enumerate(chain(first, stream)):
             try:
                 check_limits(puzzle.story, len(puzzle.genders), puzzle.k)
