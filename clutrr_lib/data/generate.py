@@ -41,6 +41,7 @@ def generate(
 
     `test_noise` defaults to `noise`. docs/generator.md describes the options.
     """
+    noise = list(_many(noise))
     train = _cross(noise, train_k)
     config, splits = stream(
         train,
@@ -58,7 +59,7 @@ def generate(
     )
     rule_name = config["rules"] if isinstance(config["rules"], str) else "custom"
     lengths = ",".join(dict.fromkeys(str(k) for _, k in train)) or "none"
-    name = f"{'+'.join(_many(noise))} k={lengths} {rule_name} seed {seed}"
+    name = f"{'+'.join(noise)} k={lengths} {rule_name} seed {seed}"
     return Dataset({split: list(rows) for split, rows in splits.items()}, name, config)
 
 
@@ -93,8 +94,12 @@ def stream(
     for flag, value in flags.items():
         if not isinstance(value, bool):
             raise ClutrrError(f"{flag} must be True or False, not {value!r}.")
+    if not isinstance(templates, str | Path | Templates):
+        raise ClutrrError(f"templates must be 'plain', 'varied', 'crowd' or a file, not {templates!r}.")
     table = load_rules(rules)
     ways = by_result(table)
+    if isinstance(templates, Templates):  # a loaded set is used whole
+        flags["template_split"] = False
 
     def rows(part: str, task: Task, number: int, copy: int = 0) -> Iterator[Puzzle]:
         noise, k = task
@@ -120,7 +125,7 @@ def stream(
         "test_rows": test_rows,
         "noise_amount": amount,
         "rules": next((name for name, known in BUILT_IN.items() if known == table), listed_rules),
-        "templates": str(templates) if isinstance(templates, str | Path) else "custom",
+        "templates": str(templates) if isinstance(templates, str | Path) else templates.name,
         **flags,
         "seed": seed,
     }
@@ -245,7 +250,7 @@ def _check_tasks(tasks: Sequence[Task], amount: int) -> list[Task]:
         check_choice("noise", task[0], TASKS)
         noise, k = task[0], _whole("k", task[1], 2, MAX_K)
         if (noise, k) in checked:
-            raise ClutrrError(f"Task {_code(task)} ({noise}, k={k}) is given twice.")
+            raise ClutrrError(f"Task {_code((noise, k))} ({noise}, k={k}) is given twice.")
         if k + 1 + amount * NEW_PEOPLE.get(noise, 0) > MAX_PEOPLE:
             raise ClutrrError(f"A story has at most {MAX_PEOPLE} people: lower noise_amount for k={k}.")
         checked.append((noise, k))
