@@ -34,7 +34,7 @@ class Templates:
     def split(self, share: float = 0.2, seed: int = 0) -> tuple["Templates", "Templates"]:
         """The kept and the held-out templates, with about `share` of every heading held out.
 
-        Both sides get some of each heading. A heading's only template is kept.
+        Both sides get some of each heading, unless it has only one template, which is kept.
         """
         if not 0 < share < 1:
             raise ClutrrError(f"The share of templates to hold out must lie between 0 and 1, not {share}.")

@@ -120,28 +120,29 @@ def read_templates(path: Path, source: str) -> tuple[list[Template], list[str]]:
     return found, skipped
 
 
-def _read_heading(heading: str) -> tuple[str, ...]:
-    heading = "".join(heading.lower().split()).replace("neice", "niece")
-    if heading == "filler":
-        return ()
-    relations = tuple(heading.split("+"))
+def _read_heading(heading: str) -> tuple[str, tuple[str, ...]]:
+    """The first person's gender and the relations, from a heading such as `male: son|daughter + *`."""
+    gender, _, heading = "".join(heading.lower().split()).replace("neice", "niece").rpartition(":")
+    check_choice("gender", gender or ANY, (ANY, *GENDERS))
+    relations = () if heading == "filler" else tuple(heading.split("+"))
     if len(relations) > 3:
         raise ClutrrError("a template tells at most three facts")
-    for name in re.split("[+|]", heading):
-        check_choice("relation", name, (ANY, *KINDS, *WORDS))
-    return tuple("|".join(dict.fromkeys(relation.split("|"))) for relation in relations)
+    for relation in relations:
+        for name in relation.split("|"):
+            check_choice("relation", name, (ANY, *KINDS, *WORDS))
+    return gender or ANY, tuple("|".join(dict.fromkeys(relation.split("|"))) for relation in relations)
 
 
 def _read_lines(content: str, path: Path, source: str) -> list[Template]:
-    found, relations = [], None
+    found, gender, relations = [], ANY, None
     for number, line in enumerate(map(str.strip, content.split("\n")), 1):
         try:
             if line.startswith("=="):
-                relations = _read_heading(line.strip("="))
+                gender, relations = _read_heading(line.strip("="))
             elif line and not line.startswith("#"):
                 if relations is None:
                     raise ClutrrError("templates go under a heading, such as '== child' or '== *'")
-                found.append(make_template(source, relations, line))
+                found.append(make_template(source, relations, line, gender))
         except ClutrrError as error:
             raise ClutrrError(f"{path}, line {number}: {error}") from None
     return found
