@@ -25,7 +25,7 @@ def verdict(puzzle: Puzzle) -> str:
     """The solver's verdict on the label, from the chain's facts. Without both it is `undecided`."""
     if not puzzle.chain or puzzle.answer not in WORDS:
         return "undecided"
-    return judge(shortcuts.answers(puzzle, puzzle.chain), puzzle.answer)
+    return judge(*shortcuts.answers(puzzle, puzzle.chain, puzzle.answer), puzzle.answer)
 
 
 def entailed(data: Dataset) -> Dataset:

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship import solver
-from clutrr_lib.kinship.relations import GENDER_OF, GENERATION, KIND_OF, WORDS, Fact
+from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, GENERATION, KIND_OF, WORDS, Fact
 
 
 def majority(train: Sequence[Puzzle]) -> str:
@@ -19,39 +20,42 @@ def majority(train: Sequence[Puzzle]) -> str:
 
 
 def counting(train: Sequence[Puzzle]) -> Callable[[Puzzle], str]:
-    """Add up the chain's generations, take the last person's gender, and give the usual answer for those.
+    """Add up the chain's generations, take the last person's gender, and give the usual answer for those."""
+    return partial(counted, table=tally(train))
 
-    A sum that training never showed counts as the nearest that it did. With no chain, give the majority.
-    """
 
-    def clues(puzzle: Puzzle) -> tuple[str, int]:
-        total = sum(GENERATION[KIND_OF[fact.relation]] for fact in puzzle.chain)
-        return GENDER_OF[puzzle.chain[-1].relation], total
-
-    fallback = majority(train)
-    groups = defaultdict(list)
+def tally(train: Sequence[Puzzle]) -> dict[str, Any]:
+    """All that the shortcuts learn, as plain data: the majority, and the usual answer by gender and sum."""
+    groups: dict[str, dict[int, list[Puzzle]]] = {gender: defaultdict(list) for gender in GENDERS}
     for puzzle in train:
         if puzzle.chain and puzzle.answer:
-            groups[clues(puzzle)].append(puzzle)
-    usual = {key: majority(groups[key]) for key in sorted(groups)}
+            gender, total = _clues(puzzle)
+            groups[gender][total].append(puzzle)
+    usual = {gender: [[n, majority(sums[n])] for n in sorted(sums)] for gender, sums in groups.items()}
+    return {"majority": majority(train), **usual}
 
-    def predict(puzzle: Puzzle) -> str:
-        if not puzzle.chain:
-            return fallback
-        gender, total = clues(puzzle)
-        seen = [key for key in usual if key[0] == gender]
-        return usual[min(seen, key=lambda key: abs(key[1] - total))] if seen else fallback
 
-    return predict
+def counted(puzzle: Puzzle, table: dict[str, Any]) -> str:
+    """The guess from a tally. An unseen sum counts as the nearest seen; with no chain, guess the majority."""
+    if puzzle.chain:
+        gender, total = _clues(puzzle)
+        if table[gender]:
+            return min(table[gender], key=lambda entry: abs(entry[0] - total))[1]
+    return table["majority"]
+
+
+def _clues(puzzle: Puzzle) -> tuple[str, int]:
+    total = sum(GENERATION[KIND_OF[fact.relation]] for fact in puzzle.chain)
+    return GENDER_OF[puzzle.chain[-1].relation], total
 
 
 def solved(puzzle: Puzzle) -> str:
     """The solver's answer from all the typed facts: of several, the first in WORDS; of none, ""."""
-    found = answers(puzzle, puzzle.facts) if puzzle.facts else None
-    return next((word for word in WORDS if word in (found or ())), "")
+    found = answers(puzzle, puzzle.facts)[0] if puzzle.facts else ()
+    return next((word for word in WORDS if word in found), "")
 
 
-def answers(puzzle: Puzzle, facts: Sequence[Fact]) -> frozenset[str] | None:
+def answers(puzzle: Puzzle, facts: Sequence[Fact], label: str | None = None) -> tuple[frozenset[str], bool]:
     """`solver.answers` on some of a puzzle's facts. Puzzles that differ only in names are solved once."""
     names = dict.fromkeys([*(name for fact in facts for name in (fact.a, fact.b)), *puzzle.query])
     number = {name: str(i) for i, name in enumerate(names)}
@@ -59,11 +63,12 @@ def answers(puzzle: Puzzle, facts: Sequence[Fact]) -> frozenset[str] | None:
         tuple(Fact(number[a], relation, number[b]) for a, relation, b in facts),
         tuple((number[name], puzzle.genders[name]) for name in names if name in puzzle.genders),
         (number[puzzle.query[0]], number[puzzle.query[1]]),
+        label,
     )
 
 
 @lru_cache(maxsize=10_000)
 def _answers(
-    facts: tuple[Fact, ...], genders: tuple[tuple[str, str], ...], query: tuple[str, str]
-) -> frozenset[str] | None:
-    return solver.answers(facts, dict(genders), query)
+    facts: tuple[Fact, ...], genders: tuple[tuple[str, str], ...], query: tuple[str, str], label: str | None
+) -> tuple[frozenset[str], bool]:
+    return solver.answers(facts, dict(genders), query, label)

@@ -8,7 +8,7 @@ unnamed, are the same person. A family is complete once no couple holds three pe
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 from typing import Any
 
 from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, KIND_OF, WORD, WORDS, Fact
@@ -33,7 +33,8 @@ MEANING: dict[tuple[str, ...], str] = {
 READINGS = {kind: [links for links in MEANING if MEANING[links] == kind] for kind in MEANING.values()}
 
 Link = tuple[int, str, int]
-Choice = list[tuple[Any, ...]]  # moves that cover every case, each a method of World and its arguments
+Move = tuple[Any, ...]  # a method of World and its arguments
+Choice = list[Move]  # moves that between them cover every case
 
 
 class World:
@@ -50,12 +51,14 @@ class World:
         for fact in facts:
             self.add(fact)
 
-    def after(self, move: tuple[Any, ...]) -> "World":
-        """A copy with one more thing decided."""
+    def after(self, moves: list[Move]) -> "World":
+        """A copy with more things decided."""
         world = copy.copy(self)
         world.above, world.in_laws = self.above[:], self.in_laws[:]
         world.gender, world.apart = dict(self.gender), set(self.apart)
-        move[0](world, *move[1:])
+        for method, *arguments in moves:
+            method(world, *arguments)
+        world.settle()
         return world
 
     def find(self, x: int) -> int:
@@ -218,44 +221,40 @@ def sides(a: int, b: int) -> Choice:
     return [(World.take_side, a, b, links) for links in READINGS["sibling-in-law"]]
 
 
-def search(start: World, query: tuple[str, str], budget: int) -> tuple[dict[str, World], list[str], bool]:
-    """A family for each possible answer, the clashes met, and whether the search ended within its budget.
+def search(
+    start: World, query: tuple[str, str], budget: int, label: str | None = None
+) -> tuple[dict[str, World], list[str], bool]:
+    """A family for each possible answer, the clashes met, and whether every case was seen.
 
     It first settles the line between the two people, then looks for any one way to complete the rest.
-    Looking at one person in one world is a step.
+    Looking at one person in one world is a step. Given a label, it stops once that proves ambiguous.
     """
     a, b = (start.number[name] for name in query)
     found: dict[str, World] = {}
     clashes: list[str] = []
     blame: Counter[int] = Counter()  # people whose choices have failed are tried first, to fail early
-    stack: list[tuple[World, tuple[Any, ...]]] = [(start, ())]
+    stack: list[tuple[World, list[Move]]] = [(start, [])]
     while stack:
-        world, move = stack.pop()
+        world, moves = stack.pop()
         budget -= len(world.above) // 3
-        if budget < 0:
+        if budget < 0 or (label in found and len(found) > 1):
             return found, clashes, False
-        world = world.after(move) if move else world
-        world.settle()
-        problems = []
-        for problem in () if world.clash else world.problems():
-            problems.append(problem)
-            if len(problem) < 2:
-                break
+        world = world.after(moves)
+        problems = [] if world.clash else list(takewhile(bool, world.problems()))
         if world.clash:
             clashes.append(world.clash)
-            blame.update({p: len(clashes) for p in move[1:3] if isinstance(p, int)})
-            continue
-        if problems and len(problems[-1]) == 1:  # forced
-            choice = problems[-1]
+            blame.update({p: len(clashes) for move in moves for p in move[1:3] if isinstance(p, int)})
+        elif forced := [choice[0] for choice in problems if len(choice) == 1]:
+            stack.append((world, forced))
         elif not isinstance(answer := world.answer(a, b), str):
-            choice = answer
+            stack += [(world, [move]) for move in reversed(answer)]
         elif answer in found:
             continue
         elif problems:
-            choice = max(problems, key=lambda moves: blame[moves[0][1]] + blame[moves[0][2]])
+            choice = max(problems, key=lambda choice: blame[choice[0][1]] + blame[choice[0][2]])
+            stack += [(world, [move]) for move in reversed(choice)]
         else:
-            found[answer], choice = world, []
-            if answer == NO_WORD and b not in world.lines_from(a):  # strangers may yet be anything
-                stack += [(start, (World.add, Fact(query[0], word, query[1]))) for word in WORDS]
-        stack += [(world, move) for move in reversed(choice)]
+            found[answer] = world
+            if b not in world.lines_from(a):  # strangers may yet turn out to be anything
+                stack += [(start, [(World.add, Fact(query[0], word, query[1]))]) for word in WORDS]
     return found, clashes, True

@@ -34,11 +34,12 @@ class Witness:
 
 @dataclass(frozen=True)
 class Solution:
-    """When the verdict is `undecided`, `possible` and `families` hold only what was found in time."""
+    """What `solve` found. `print(solution.explanation)` says why."""
 
     possible: tuple[str, ...]  # in the order of WORDS
     verdict: str  # one of VERDICTS
     explanation: str
+    complete: bool  # False if the budget ran out, so that more answers may be possible
     families: dict[str, Witness] = field(repr=False)  # one for each possible answer, and for NO_WORD
     proof: tuple[Step, ...] = field(repr=False)  # empty unless one answer follows two facts at a time
 
@@ -65,11 +66,11 @@ def solve(
     if label is not None:
         check_choice("label", label, WORDS)
 
-    worlds, clashes, finished = _search(given, genders, query, budget)
+    worlds, clashes, complete = search(_world(given, genders, query), query, budget)
     families = {word: _witness(worlds[word], query) for word in (*WORDS, NO_WORD) if word in worlds}
     possible = tuple(word for word in families if word != NO_WORD)
-    verdict = judge(families if finished else None, label)
-    proof = _prove(given, query) if finished and len(families) == len(possible) == 1 else ()
+    verdict = judge(families, complete, label)
+    proof = _prove(given, query) if complete and len(families) == len(possible) == 1 else ()
     if verdict == "undecided":
         text = f"The search used its {budget:,} steps before it had seen every family. Raise the budget."
     elif verdict == "contradictory":
@@ -77,26 +78,28 @@ def solve(
         text = f"No family fits the facts: {reasons}{'; and so on' if len(set(clashes)) > 3 else ''}."
     else:
         text = _explain(families, proof, query, label)
-    return Solution(possible, verdict, text, families, proof)
+        text += "" if complete else "\nThe budget ran out, so more answers may be possible."
+    return Solution(possible, verdict, text, complete, families, proof)
 
 
 def answers(
-    facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str], budget: int = BUDGET
-) -> frozenset[str] | None:
-    """The answers alone, NO_WORD among them, or None if undecided. Quicker than `solve`."""
-    worlds, _, finished = _search(facts, genders, query, budget)
-    return frozenset(worlds) if finished else None
+    facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str], label: str | None = None
+) -> tuple[frozenset[str], bool]:
+    """The answers alone, NO_WORD among them, and whether that is all. With a label, enough to judge it."""
+    worlds, _, complete = search(_world(facts, genders, query), query, BUDGET, label)
+    return frozenset(worlds), complete
 
 
-def judge(found: Collection[str] | None, label: str | None) -> str:
+def judge(found: Collection[str], complete: bool, label: str | None) -> str:
     """The verdict on a label, given what `answers` found."""
-    if found is None:
+    holds = any(word != NO_WORD and label in (word, None) for word in found)
+    if holds and len(found) > 1:
+        return "ambiguous"
+    if not complete:
         return "undecided"
     if not found:
         return "contradictory"
-    if not any(word != NO_WORD and label in (word, None) for word in found):
-        return "wrong"
-    return "entailed" if len(found) == 1 else "ambiguous"
+    return "entailed" if holds else "wrong"
 
 
 def _checked(fact: Sequence[str]) -> Fact:
@@ -106,18 +109,16 @@ def _checked(fact: Sequence[str]) -> Fact:
     return Fact(*fact)
 
 
-def _search(
-    facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str], budget: int
-) -> tuple[dict[str, World], list[str], bool]:
+def _world(facts: Sequence[Fact], genders: Mapping[str, str], query: tuple[str, str]) -> World:
     names = dict.fromkeys([*(name for fact in facts for name in (fact.a, fact.b)), *query])
     if len(names) > MAX_PEOPLE:
         raise ClutrrError(f"The facts name {len(names):,} people; the limit is {MAX_PEOPLE}.")
-    return search(World(dict.fromkeys(facts), genders, names), query, budget)
+    return World(dict.fromkeys(facts), genders, names)
 
 
 def _witness(world: World, query: tuple[str, str]) -> Witness:
     """Give a complete world's people names, and genders where either would do."""
-    spare = (name for i in count(1) if (name := f"?{i}") not in world.number)
+    spare = (f"?{i}" for i in count(1) if f"?{i}" not in world.number)
     name = {p: world.names[p] if p in world.names else next(spare) for p in world.people}
     genders = {name[p]: world.gender[p] for p in world.people if p in world.gender}
     couples = []
@@ -135,7 +136,7 @@ def _witness(world: World, query: tuple[str, str]) -> Witness:
 @cache
 def _forced(first: str, second: str) -> str | None:
     """The word, if any, that two facts about three different people force. Only proofs use it."""
-    found = answers([Fact("a", first, "b"), Fact("b", second, "c")], {}, ("a", "c")) or ()
+    found, _ = answers([Fact("a", first, "b"), Fact("b", second, "c")], {}, ("a", "c"))
     return next(iter(found)) if len(found) == 1 and NO_WORD not in found else None
 
 

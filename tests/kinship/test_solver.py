@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, KIND_OF, WORD, WORDS, Fact
 from clutrr_lib.kinship.search import NO_WORD
-from clutrr_lib.kinship.solver import answers, solve
+from clutrr_lib.kinship.solver import solve
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("solver_cases.jsonl").read_text().splitlines()]
 
@@ -253,7 +253,25 @@ def test_an_open_answer_is_explained_by_two_families():
 def test_the_budget_ends_a_search():
     facts = chain(*["grandson", "grandmother", "sister-in-law"] * 30)
     assert solve(facts, {}, ("p0", "p90"), "sister", budget=20_000).verdict == "undecided"
-    assert answers(chain("son", "aunt"), {}, ("p0", "p2"), budget=5) is None
+
+
+def test_a_small_budget_never_gives_a_false_verdict():
+    facts = chain("grandson", "grandmother", "son", "aunt")
+    for label in ("sister", "wife", "mother"):
+        full = solve(facts, {}, ("p0", "p4"), label)
+        cut = [solve(facts, {}, ("p0", "p4"), label, budget) for budget in range(0, 400, 10)]
+        assert {solution.verdict for solution in cut} == {"undecided", full.verdict}
+        assert all(solution.complete <= (solution.possible == full.possible) for solution in cut)
+
+
+def test_all_the_facts_of_a_family_give_back_any_one_of_them():
+    family = Everybody(each=1)
+    founder = family.new("female")
+    people = {founder} | {p for word in WORDS for p in family.called(founder, word)}
+    facts = [Fact(str(a), w, str(b)) for a in people for b in people if (w := family.word(a, b)) != NO_WORD]
+    for a, word, b in facts[::40]:
+        rest = [fact for fact in facts if {fact.a, fact.b} != {a, b}]
+        assert solve(rest, {}, (a, b), word).verdict == "entailed"
 
 
 @pytest.mark.parametrize(
