@@ -11,7 +11,6 @@ from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import KIND_OF, Fact, Step
 
 Edges = tuple[tuple[int, int], ...]
-_PERSON = re.compile(r"\s*(.+?)\s*:\s*(male|female|m|f|)\s*(?:[,;]|$)", re.IGNORECASE)
 _GENDER = {"male": "male", "female": "female", "m": "male", "f": "female", "": ""}
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
@@ -100,13 +99,21 @@ def people(cell: str) -> dict[str, str]:
     if cell.startswith("{"):
         flat = strings(cell, "genders")
         cell = ",".join(f"{name}:{gender}" for name, gender in zip(flat[::2], flat[1::2], strict=False))
-    parts = _PERSON.split(cell)
-    names = parts[1::3]
-    if any(parts[::3]) or any(":" in name and "," in name for name in names):
+    found: dict[str, str] = {}
+    start = ""  # of a name with a comma in it
+    for part in cell.split("," if "," in cell else ";"):
+        name, colon, gender = part.rpartition(":")
+        if not colon:
+            start += part and part + ","
+            continue
+        name, gender, start = (start + name).strip(), gender.strip().lower(), ""
+        if not name or gender not in _GENDER:
+            raise ClutrrError(f"genders has {part[:60]!r}. Write 'Ann:female' or 'Bob:male'.")
+        if name in found:
+            raise ClutrrError(f"genders names {name!r} twice. Give each person a name of their own.")
+        found[name] = _GENDER[gender]
+    if start:
         raise ClutrrError(f"genders should read like 'Ann:female,Bob:male', not {cell[:60]!r}.")
-    found = {name: _GENDER[gender.lower()] for name, gender in zip(names, parts[2::3], strict=True)}
-    if len(found) < len(names):
-        raise ClutrrError(f"genders names {max(names, key=names.count)!r} twice. Give each person one name.")
     return found
 
 

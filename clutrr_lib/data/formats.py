@@ -2,13 +2,14 @@
 
 import csv
 import filecmp
+import gc
 import json
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,19 @@ FORMATS = ("csv", "jsonl")
 _REQUIRED = ("story", "query")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Puzzles hold no cycles, and the garbage collector's search for some slows loading a lot."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def read(path: Path) -> Dataset:
     """Read a folder, a zip or one file."""
     if path.is_dir():
@@ -40,7 +54,7 @@ def read(path: Path) -> Dataset:
         warnings.warn(
             f"{path}: the relation of {untyped:,} noise edges is neither given nor recoverable, so they are "
             "in `untyped_noise` and not among the facts. A whole release, loaded by name, has them all.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return Dataset(splits, path.resolve().name if path.is_dir() else path.stem, config)
 
@@ -194,6 +208,8 @@ def _write_split(path: Path, puzzles: Iterable[Puzzle], split: str, format: str)
     first = list(islice(stream, 1))
     seen = puzzles if isinstance(puzzles, Sequence) else first
     columns = dict.fromkeys(chain(COLUMNS, sorted({column for p in seen for column in p.extra})))
+    if len({puzzle.id for puzzle in seen}) < len(seen):
+        raise ClutrrError(f"Two puzzles of {split} have the same id. Give each its own.")
     use = role(split)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -210,6 +226,11 @@ def _write_split(path: Path, puzzles: Iterable[Puzzle], split: str, format: str)
             except ClutrrError as error:
                 raise ClutrrError(f"Cannot write puzzle {puzzle.id!r} of {split}: {error}") from None
             if format == "csv":
-                writer.writerow([index, *[as_text(c) if isinstance(c, str) else c for c in row.values()]])
+                writer.writerow([index, *map(_csv_cell, row.values())])
             else:
                 file.write(json.dumps(row, ensure_ascii=False) + "\n")
+
+
+def _csv_cell(value: object) -> object:
+    # The csv module leaves a lone carriage return unquoted, where it would end the row.
+    return as_text(value.replace("\r\n", "\n").replace("\r", "\n")) if isinstance(value, str) else value

@@ -153,12 +153,15 @@ def score(data: Dataset, predictions: Mapping[str, str] | str | Path) -> Score:
     left = {str(key): reply for key, reply in given.items()}
     keyed = keyed_tests(data)
     splits = [split for split, rows in data.tests.items() for _ in rows]
-    replies = {}
+    keys, replies = dict(keyed), {}
     for split, (key, puzzle) in zip(splits, keyed, strict=True):
         if key != puzzle.id and puzzle.id in left:
             raise ClutrrError(f"The id {puzzle.id!r} is in several test splits. Write such ids as {key!r}.")
-        if (name := key if key in left else f"{split}/{key}") in left:
-            replies[key] = left.pop(name)
+        spellings = (key, f"{split}/{key}", f"{key}.0")  # pandas may turn the id 7 into 7.0
+        for name in spellings:
+            if name in left and (name == key or name not in keys):
+                replies[key] = left.pop(name)
+                break
     answers = {key: parse_answer(reply) for key, reply in replies.items()}
     marks = mark(data, [answers.get(key) for key, _ in keyed]).dropna(subset="answer")
     if marks.empty:

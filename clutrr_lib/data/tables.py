@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
+from string import digits
 from typing import IO
 
 from clutrr_lib.errors import MAX_ROWS, MAX_STORY_CHARACTERS, MAX_UNPACKED_BYTES, ClutrrError
@@ -85,7 +86,9 @@ def _encoding(source: Source) -> str:
 
 
 def _tidy(cell: str) -> str:
-    return (cell if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b")).strip()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip("\ufeff\u200b")
+    return cell.strip()
 
 
 def _key(heading: str, names: Mapping[str, str]) -> str:
@@ -135,8 +138,9 @@ def _delimited(
         line += 1
         for cells in reader:
             cells = [cell.strip() if cell.isascii() else _tidy(cell) for cell in cells]
-            if any(cells):
-                if len(cells) < width or any(cells[width:]):
+            if any(cells) and cells != ["```"]:
+                # Under no heading there may be only an index.
+                if len(cells) < width or any(cells[len(keys) :]) or "".join(cells[width:]).strip(digits):
                     raise ClutrrError(
                         f"line {line}: {len(cells)} cells under {width} headings. "
                         f"Is the row cut short, or does a cell with {delimiter!r} in it lack quotes?"
@@ -181,7 +185,7 @@ def _json_records(file: IO[str], array: bool) -> Iterator[tuple[int, object]]:
         if array:
             yield from enumerate(json.load(file), 1)
         for line, text in enumerate(file, 1):
-            if text := text.strip("\ufeff \t\n"):
+            if (text := text.strip("\ufeff \t\n")) and not text.startswith("```"):
                 yield line, json.loads(text)
     except json.JSONDecodeError as error:
         raise ClutrrError(f"line {line + error.lineno - 1}: not valid JSON ({error.msg}).") from None

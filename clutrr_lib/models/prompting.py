@@ -104,7 +104,7 @@ def _load(name: str) -> tuple[Any, Any]:
         if not writes and type(config) in hf.MODEL_FOR_MASKED_LM_MAPPING:
             raise ValueError("it is an encoder, which cannot write a reply")
         tokenizer = hf.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if set(tokenizer(INSTRUCTION)["input_ids"]) <= set(tokenizer.all_special_ids):
+        if not tokenizer.decode(tokenizer.encode("son"), skip_special_tokens=True).strip():
             raise ValueError("it has no tokenizer files")
         kind = hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
         dtype = "auto" if device == "cuda" else torch.float32
@@ -116,6 +116,6 @@ def _load(name: str) -> tuple[Any, Any]:
     except Exception as error:  # transformers, the hub and safetensors each have errors of their own
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:200]
         raise ClutrrError(
-            f"Cannot load the language model {name!r}: {cause}. Give a model's folder, or its Hugging Face name."
+            f"Cannot load the language model {name!r}: {cause}. Give its folder or Hugging Face name."
         ) from error
     return tokenizer, model.to(device).eval()

@@ -1,0 +1,96 @@
+import unicodedata
+
+import pytest
+
+from clutrr_lib.data import tables
+from clutrr_lib.data.tables import as_text, read_table
+from clutrr_lib.errors import ClutrrError
+
+CLEAN = 'id,text\n1,"Zoë, José"\n2,"two\nlines"\n'
+ROWS = [{"id": "1", "text": "Zoë, José"}, {"id": "2", "text": "two\nlines"}]
+JSONL = '{"id": 1, "text": "Zoë, José"}\n\n{"ID": 2.0, "text": "two\\nlines", "note": null}\n'
+
+
+def read(tmp_path, content, name="table.csv"):
+    path = tmp_path / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return [row for _, row in read_table(path, ("id", "text"))]
+
+
+SAVED = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "no-break space": CLEAN.replace(" ", "\xa0"),
+    "semicolons": 'sep=;\nid;text\n1;Zoë, José\n2;"two\nlines"',
+    "tabs": 'id\ttext\n1\tZoë, José\n2\t"two\nlines"\n',
+    "title": "My puzzles; first draft,\n\n" + CLEAN,
+    "header case and padding": ' ID , Text\n1 , "Zoë, José"\n2,"two\nlines"\n',
+    "blank rows and columns": 'id,text,,\n,,,\n1,"Zoë, José",,\n\n2,"two\nlines"\n\n',
+    "index first": 'Unnamed: 0,id,text\n0,1,"Zoë, José"\n1,2,"two\nlines"\n',
+    "index last": 'id,text,\n1,"Zoë, José",0\n2,"two\nlines",1\n',
+    "joined files": CLEAN.replace("\n2,", "\n\ufeffid,text\n2,"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "jsonl": JSONL,
+    "json array": '[\n{"id": 1, "text": "Zoë, José"},\n{"id": 2, "text": "two\\nlines"}\n]',
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_reads_the_same(tmp_path, form):
+    assert read(tmp_path, SAVED[form]) == ROWS
+
+
+def test_a_guessed_encoding_is_announced(tmp_path):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert read(tmp_path, CLEAN.encode("cp1252")) == ROWS
+
+
+def test_a_full_row_above_the_header_is_announced(tmp_path):
+    with pytest.warns(UserWarning, match="Line 1"):
+        assert read(tmp_path, "1,a,b\nid,text,more\n2,c,\n") == [{"id": "2", "text": "c"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no column 'id' or 'text'"),
+        ("id,txt\n1,a\n", "no column 'text'"),
+        ("id,text,Text\n1,a,b\n", "line 1: two columns"),
+        (CLEAN + "3,a,b\n", "line 5: 3 cells under 2"),
+        ("id,text,\n3,a,b\n", "line 2: 3 cells under 2"),
+        ("title\n" + CLEAN + "3\n", "line 6: 1 cells under 2"),
+        (CLEAN + '3,"open\n4,a\n', "line 5: a quotation mark"),
+        (CLEAN + "3," + "a" * 200_000, "line 5: .*20,000"),
+        (b"PK\3\4\0\0", "not a text file"),
+        (CLEAN.encode() + "3,é\n".encode("cp1252"), "mixed encodings"),
+        (JSONL + '{"id": 3,\n', "line 4: not valid JSON"),
+        (JSONL + '{"id": 3}\n', "line 4: no field 'text'"),
+        (JSONL + "[3]\n", "line 4: expected a JSON object"),
+    ],
+    ids=lambda value: str(value)[-25:],
+)
+def test_a_broken_file_is_named_with_line_and_cause(tmp_path, content, message):
+    with pytest.raises(ClutrrError, match=f"table.csv: .*{message}"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_ROWS", "2 rows"), ("MAX_UNPACKED_BYTES", "GB")])
+def test_limits(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(tables, limit, 2)
+    with pytest.raises(ClutrrError, match=message):
+        read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@me", "'=1", "''-1"])
+def test_formulas_are_guarded_and_read_back(tmp_path, cell):
+    assert as_text(cell) == "'" + cell
+    assert read(tmp_path, f"id,text\n1,{as_text(cell)}\n")[0]["text"] == cell
+
+
+def test_ordinary_text_is_left_alone(tmp_path):
+    assert as_text("'Tis a=b") == "'Tis a=b"
+    assert read(tmp_path, "id,text\n1,'Tis\n")[0]["text"] == "'Tis"
