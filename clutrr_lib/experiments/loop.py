@@ -1,0 +1,156 @@
+"""The one training loop."""
+
+import copy
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.experiments.checkpoints import read_tensors, write_tensors
+from clutrr_lib.experiments.distill import Objective
+from clutrr_lib.models.batch import Output, forward
+from clutrr_lib.models.encoding import Encoded
+from clutrr_lib.models.hardware import choose_device, choose_precision
+from clutrr_lib.models.settings import Settings
+
+
+def training_batches(sizes: Tensor, batch_size: int, bucket: bool) -> list[Tensor]:
+    """The rows of each batch of an epoch. Bucketing sorts pools of 40 batches by length, to save padding."""
+    order = torch.randperm(len(sizes))
+    if bucket:
+        order = torch.cat([pool[sizes[pool].argsort(stable=True)] for pool in order.split(40 * batch_size)])
+    batches = order.split(batch_size)
+    return [batches[i] for i in torch.randperm(len(batches))]
+
+
+@torch.no_grad()
+def infer(network: nn.Module, encoded: Encoded, device: torch.device) -> Output:
+    """Logits and vectors for every row, in full precision, with dropout off."""
+    network.eval()
+    cost = encoded.columns["tokens"].lengths + encoded.columns["entity"].lengths ** 2
+    order, outputs, done = cost.argsort(descending=True, stable=True), [], 0
+    while done < len(order):
+        rows = order[done : done + max(1, 10_000 // int(cost[order[done]]))]  # long stories in small batches
+        outputs.append(forward(network, encoded.batch(rows, device)))
+        done += len(rows)
+    back = order.argsort()
+    vectors = [output.vector for output in outputs if output.vector is not None]
+    logits = torch.cat([output.logits for output in outputs]).float().cpu()[back]
+    return Output(logits, torch.cat(vectors).cpu()[back] if vectors else None)
+
+
+class Trainer:
+    """A model, its objective and their optimizer."""
+
+    def __init__(self, network: nn.Module, objective: Objective, settings: Settings) -> None:
+        self.network, self.objective, self.settings = network, objective, settings
+        self.device = choose_device(settings.device)
+        self.dtype = choose_precision(settings.precision, self.device)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+        self.modules = nn.ModuleList([network, objective]).to(self.device)
+        named = {name: p for name, p in self.modules.named_parameters() if p.requires_grad}
+        self.parameters = list(named.values())
+        groups: list[dict[str, Any]] = [
+            {
+                "params": [p for name, p in named.items() if (".transformer." in name) == pretrained],
+                "peak": rate,
+            }
+            for pretrained, rate in [(False, settings.learning_rate), (True, settings.encoder_learning_rate)]
+        ]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+
+    def step(self, encoded: Encoded, rows: Tensor, done: float = 0.0) -> Tensor:
+        """One update. `done` is the share of all the epochs that lies behind."""
+        decay = (1 + math.cos(math.pi * done)) / 2 if self.settings.schedule == "cosine" else 1
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * decay
+        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            loss = self.objective(forward(self.network, encoded.batch(rows, self.device)), rows)
+        self.optimizer.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
+        nn.utils.clip_grad_norm_(self.parameters, self.settings.clip)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        return loss.detach()
+
+    def epoch(self, encoded: Encoded, number: int, bar: Any = None) -> float:
+        """One pass over the training rows. Returns the mean loss."""
+        self.modules.train()
+        bucket = self.settings.bucket and self.network.inputs == "text"
+        batches, total = training_batches(encoded.sizes, self.settings.batch_size, bucket), torch.tensor(0.0)
+        for i, rows in enumerate(batches):
+            total = total + len(rows) * self.step(
+                encoded, rows, (number + i / len(batches)) / self.settings.epochs
+            )
+            if bar:
+                bar.update(len(rows))
+        if not total.isfinite():
+            raise ClutrrError(
+                f"The loss became {float(total)} in epoch {number + 1}. Try a lower learning_rate."
+            )
+        return float(total) / len(encoded)
+
+
+def best_epoch(history: list[dict[str, Any]]) -> dict[str, Any]:
+    """The one with the best validation accuracy; the lower validation loss breaks ties."""
+    return max(history, key=lambda row: (row["validation_accuracy"], -row["validation_loss"]))
+
+
+def fit(
+    trainer: Trainer,
+    training: Encoded,
+    validation: Encoded,
+    answers: Tensor,
+    seed: int,
+    checkpoint: Path,
+    title: str | None = None,
+) -> list[dict[str, Any]]:
+    """Train until the validation `answers` stop improving, and keep the best epoch. Returns the history.
+
+    The checkpoint is written after every epoch, and training goes on from it if it is there.
+    """
+    network, settings = trainer.network, trainer.settings
+    parts: dict[str, Any] = {
+        "modules": trainer.modules,
+        "optimizer": trainer.optimizer,
+        "scaler": trainer.scaler,
+    }
+    history, best = [], {}
+    if checkpoint.exists():
+        saved = read_tensors(checkpoint, "Delete it to train from the start.")
+        history, best = saved["history"], saved["best"]
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+
+    size = len(training)
+    with tqdm(
+        desc=title, total=settings.epochs * size, initial=len(history) * size, unit=" rows", disable=not title
+    ) as bar:
+        while len(history) < settings.epochs and not _stalled(history, settings.patience):
+            torch.manual_seed(hash((seed, len(history))) % 2**32)  # so a resumed run repeats an unbroken one
+            start = time.perf_counter()
+            row = {"epoch": len(history) + 1, "loss": trainer.epoch(training, len(history), bar)}
+            row |= {"examples": size, "seconds": time.perf_counter() - start}
+            logits = infer(network, validation, trainer.device).logits
+            row["validation_accuracy"] = int((logits.argmax(-1) == answers).sum()) / len(answers)
+            row["validation_loss"] = float(nn.functional.cross_entropy(logits, answers))
+            history.append(row)
+            if best_epoch(history) is row:
+                best = copy.deepcopy(network.state_dict())
+            state = {name: part.state_dict() for name, part in parts.items()}
+            write_tensors(checkpoint, state | {"history": history, "best": best})
+            bar.set_postfix(epoch=row["epoch"], validation=f"{row['validation_accuracy']:.3f}")
+        bar.total = bar.n  # stopping early is finishing
+    network.load_state_dict(best)
+    return history
+
+
+def _stalled(history: list[dict[str, Any]], patience: int) -> bool:
+    accuracies = [row["validation_accuracy"] for row in history]
+    return len(history) > patience and max(accuracies[-patience:]) <= max(accuracies[:-patience])

@@ -1,0 +1,116 @@
+"""What the rule learner and the reader can say for themselves: their rules, facts and proofs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from clutrr_lib.data.puzzle import Puzzle
+from clutrr_lib.kinship.relations import GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS, Fact, Step
+from clutrr_lib.models.encoding import cast_of, encode
+from clutrr_lib.models.rule_learner import compose
+
+BELIEVED = 0.5  # a fact or a rule counts as held from this probability
+
+
+@dataclass(frozen=True)
+class Explanation:
+    prediction: str
+    confidence: float  # the strength of the proof: the product of its facts and rules
+    facts: dict[Fact, float]  # every fact believed or used in the proof, and the belief in it
+    proof: tuple[Step, ...]
+
+    def __str__(self) -> str:
+        facts = [f"  {belief:.2f}  {fact}" for fact, belief in self.facts.items()]
+        steps = [f"  {step}" for step in self.proof] or ["  none"]
+        answer = f"Answer: {self.prediction} (confidence {self.confidence:.2f})"
+        return "\n".join(["Facts:", *facts, "Rules used:", *steps, answer])
+
+
+def learned_rules(network: Any) -> dict[tuple[str, str, str], float]:
+    """The probability of each (first, second, result) that has not faded away."""
+    rules = getattr(network, "reasoner", network).rules().detach()
+    return {(KINDS[a], KINDS[b], KINDS[c]): float(rules[a, b, c]) for a, b, c in rules.nonzero().tolist()}
+
+
+@torch.no_grad()
+def explain(network: Any, vocabulary: list[str], puzzles: Sequence[Puzzle]) -> list[Explanation]:
+    reasoner, encoded = getattr(network.eval(), "reasoner", network), encode(network, puzzles, vocabulary)
+    explanations = []
+    for row, puzzle in enumerate(puzzles):
+        batch = encoded.batch(torch.tensor([row]))
+        facts, genders = network.read(batch)
+        word = int(reasoner.answer(facts, genders, batch.query).argmax())
+        names = [name[1:-1] for name in cast_of(puzzle, network.inputs == "text")]
+        tensors = facts[0], reasoner.rules(), genders[0], batch.query[0]
+        explanations.append(_trace(names, word, *(tensor.numpy() for tensor in tensors)))
+    return explanations
+
+
+def _trace(
+    names: list[str],
+    word: int,
+    stated: np.ndarray,
+    rules: np.ndarray,
+    genders: np.ndarray,
+    query: np.ndarray,
+) -> Explanation:
+    """Follow the best proof of the answer back to the facts."""
+    facts: dict[Fact, float] = {}
+    steps: list[Step] = []
+
+    def fact(i: int, j: int, kind: int) -> Fact:
+        return Fact(names[i], WORD[KINDS[kind], GENDERS[genders[j].argmax()]], names[j])
+
+    # Rules that round to 1 can tie a proof with a circular one, so premises must come from an earlier round.
+    rounds = [stated]
+    while (
+        (new := compose(torch.tensor(rounds[-1])[None], torch.tensor(rules))[0].numpy()) > rounds[-1]
+    ).any():
+        rounds.append(np.maximum(rounds[-1], new))
+
+    def prove(i: int, j: int, kind: int, rounds: list[np.ndarray]) -> Fact:
+        found = next(n for n, table in enumerate(rounds) if table[i, j, kind] == rounds[-1][i, j, kind])
+        if found == 0:
+            facts[fact(i, j, kind)] = float(stated[i, j, kind])
+        else:
+            before = rounds[found - 1]
+            strength = (
+                before[i, :, :, None] * before[:, j, None, :] * rules[:, :, kind]
+            )  # [middle, first, second]
+            middle, first, second = map(int, np.unravel_index(strength.argmax(), strength.shape))
+            premises = prove(i, middle, first, rounds[:found]), prove(middle, j, second, rounds[:found])
+            steps.append(Step(*premises, fact(i, j, kind)))
+        return fact(i, j, kind)
+
+    confidence = float(rounds[-1][query[0], query[1], word // 2])
+    if confidence > 0:
+        prove(query[0], query[1], word // 2, rounds)
+    used = {undirected(fact) for fact in facts}
+    for i, j, kind in np.argwhere(stated > BELIEVED):
+        if i < j and undirected(fact(i, j, kind)) not in used:
+            facts[fact(i, j, kind)] = float(stated[i, j, kind])
+    return Explanation(WORDS[word], confidence, facts, tuple(steps))
+
+
+def undirected(fact: Fact) -> tuple[str, str, str]:
+    """The same value for a fact and its inverse."""
+    kind = KIND_OF[fact.relation]
+    return min((fact.a, kind, fact.b), (fact.b, INVERSE[kind], fact.a))
+
+
+def blame(explanation: Explanation, puzzle: Puzzle) -> str:
+    """`right`, `misread` (a fact of the chain missed, a false one used, a gender mistaken) or `misreasoned`."""
+    if explanation.prediction == puzzle.answer:
+        return "right"
+    read, true = set(map(undirected, explanation.facts)), set(map(undirected, puzzle.facts))
+    used = {undirected(fact) for step in explanation.proof for fact in step[:2] if fact in explanation.facts}
+    used = used or {fact for fact in read if {fact[0], fact[2]} == set(puzzle.query)}
+    gender_wrong = WORDS.index(explanation.prediction) % 2 != WORDS.index(str(puzzle.answer)) % 2
+    return (
+        "misread"
+        if gender_wrong or used - true or set(map(undirected, puzzle.chain)) - read
+        else "misreasoned"
+    )

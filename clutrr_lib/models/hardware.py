@@ -1,0 +1,21 @@
+"""Which device to train on, and in what precision."""
+
+import torch
+
+from clutrr_lib.errors import ClutrrError
+
+
+def choose_device(wanted: str = "auto") -> torch.device:
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise ClutrrError("device='cuda' was asked for, but PyTorch finds no GPU. Use device='auto'.")
+    return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
+    """For `auto`, 16 bits only where the hardware has instructions for them; emulated, they are slower."""
+    if wanted != "auto":
+        return getattr(torch, wanted)
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return torch.bfloat16 if native else torch.float32

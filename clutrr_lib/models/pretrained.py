@@ -1,0 +1,123 @@
+"""A pretrained transformer as a source of one vector for each of our tokens."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.models.batch import Batch
+from clutrr_lib.models.encoding import Ragged
+from clutrr_lib.models.hardware import choose_device
+from clutrr_lib.models.layers import take
+from clutrr_lib.models.settings import Settings
+from clutrr_lib.storage import atomic, cache_folder
+
+CHUNK = 1024  # stories in a file of cached features
+
+
+def from_pretrained(part: str, name: str) -> Any:
+    """Load a `Config`, `Tokenizer` or `Model`, from this computer if it is here already."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    for local in (True, False):
+        try:
+            return getattr(transformers, f"Auto{part}").from_pretrained(name, local_files_only=local)
+        except (OSError, ValueError, RuntimeError) as error:
+            problem = error
+    raise ClutrrError(
+        f"Cannot load the encoder {name!r}. Check its name and your connection to huggingface.co, "
+        "or set `encoder` to a folder that holds it."
+    ) from problem
+
+
+@lru_cache(maxsize=4)
+def tokenizer_of(name: str) -> Any:
+    return from_pretrained("Tokenizer", name)
+
+
+def version_of(name: str) -> list[Any]:
+    """What tells one encoder from another: its name, and for a folder the state of its files."""
+    files = sorted(Path(name).iterdir()) if name and Path(name).is_dir() else []
+    return [name, [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]]
+
+
+class Pretrained(nn.Module):
+    """A token's vector is the transformer's output at its first word piece.
+
+    Frozen, the vectors are computed once and cached on disk, and the transformer is not part of the model.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.name, self.device = settings.encoder, settings.device
+        config = from_pretrained("Config", self.name)
+        self.width = config.hidden_size
+        self.limit = min(config.max_position_embeddings, tokenizer_of(self.name).model_max_length)
+        self.transformer = self._load() if settings.finetune else None
+
+    def _load(self) -> nn.Module:
+        transformer = from_pretrained("Model", self.name).float()
+        transformer.pooler = None  # we read the tokens' outputs only
+        return transformer
+
+    def prepare(self, ids: Sequence[str], stories: list[list[str]]) -> dict[str, Ragged]:
+        """What `forward` needs in `batch.extra`, for stories given as lists of tokens."""
+        coded = tokenizer_of(self.name)(stories, is_split_into_words=True)
+        firsts = []
+        for i, (story, pieces) in enumerate(zip(stories, coded["input_ids"], strict=True)):
+            if len(pieces) > self.limit:
+                raise ClutrrError(
+                    f"Puzzle {ids[i]} has {len(pieces)} word pieces, and {self.name} reads at most {self.limit}."
+                )
+            first = {word: place for place, word in reversed(list(enumerate(coded.word_ids(i))))}
+            firsts.append([first.get(word, 0) for word in range(len(story))])
+        attend = [[1] * len(pieces) for pieces in coded["input_ids"]]
+        extra = {
+            "pieces": Ragged.of(coded["input_ids"]),
+            "attend": Ragged.of(attend),
+            "first": Ragged.of(firsts),
+        }
+        return extra if self.transformer else {"features": self._features(stories, extra)}
+
+    def _features(self, stories: list[list[str]], extra: dict[str, Ragged]) -> Ragged:
+        first, device, transformer = extra["first"], choose_device(self.device), None
+        features = Ragged(torch.empty(len(first.values), self.width, dtype=torch.float16), first.lengths)
+        chunks = first.lengths.argsort(stable=True).split(CHUNK)  # like lengths together: little padding
+        for chunk in tqdm(chunks, desc="features", leave=False, delay=5):
+            places = torch.cat([features.starts[row] + torch.arange(first.lengths[row]) for row in chunk])
+            key = json.dumps([version_of(self.name), [stories[row] for row in chunk]])
+            path = cache_folder("features") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pt"
+            try:
+                features.values[places] = torch.load(path, weights_only=True)
+                continue
+            except Exception:  # not cached, or damaged: compute it
+                transformer = transformer or self._load().to(device).eval()
+            vectors = []
+            for rows in chunk.split(32):
+                with torch.no_grad():
+                    states = _read(
+                        transformer, {key: column[rows].to(device) for key, column in extra.items()}
+                    )
+                vectors.append(states.cpu().half()[torch.arange(states.shape[1]) < first.lengths[rows, None]])
+            features.values[places] = torch.cat(vectors)
+            with atomic(path) as temporary:
+                torch.save(features.values[places], temporary)
+        return features
+
+    def forward(self, batch: Batch) -> Tensor:  # [B, L, width]
+        return _read(self.transformer, batch.extra) if self.transformer else batch.extra["features"].float()
+
+
+def _read(transformer: nn.Module, extra: dict[str, Tensor]) -> Tensor:
+    return take(
+        transformer(extra["pieces"], attention_mask=extra["attend"]).last_hidden_state, extra["first"]
+    )
