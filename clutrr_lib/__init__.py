@@ -23,6 +23,11 @@ _PLACES = {
     "experiments.runs": ["Run", "load_run"],
     "experiments.check": ["check_model"],
     "experiments.results": ["compare"],
+    "experiments.records": ["published", "results"],
+    "experiments.sweep": ["sweep"],
+    "views.puzzles": ["show"],
+    "views.plots": ["plot_confusion", "plot_generalization", "plot_history", "plot_robustness"],
+    "views.widgets": ["curve_explorer", "puzzle_explorer", "workbench"],
 }
 _MODULE_OF = {name: module for module, names in _PLACES.items() for name in names}
 __all__ = sorted(_MODULE_OF)

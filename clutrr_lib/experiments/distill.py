@@ -70,9 +70,3 @@ class Objective(nn.Module):
             scores = self.critic(output.vector, self.taught.vector[rows].to(device))
             loss = loss + settings.mi_weight * mi_loss(scores)
         return loss if output.loss is None else loss + output.loss
-
-
-def objective_name(settings: Settings) -> str:
-    """What to add to a model's name, in the words of the paper's tables."""
-    kd, mi = settings.kd_weight > 0, settings.mi_weight > 0
-    return "+KD" * kd + "+CL" * mi + " (no labels)" * ((kd or mi) and not settings.ce_weight)

@@ -23,7 +23,7 @@ def code_key(model: str | type) -> str:
 
 
 def _describe(thing: Any, module: str, seen: set[int]) -> Any:
-    """A class's bytecode, with the helpers and constants it uses. A class in a notebook has no source file."""
+    """A class's bytecode, with the helpers and constants it uses. A notebook's class has no source file."""
     if thing is None or isinstance(thing, bool | int | float | str | bytes):
         return repr(thing)
     if isinstance(thing, set | frozenset):

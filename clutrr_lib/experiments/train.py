@@ -15,7 +15,7 @@ from clutrr_lib.data.puzzle import TASKS, Dataset, Puzzle
 from clutrr_lib.data.scoring import mark
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.checkpoints import read_json, write_json, write_tensors
-from clutrr_lib.experiments.distill import Objective, objective_name
+from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.experiments.keys import code_key, digest
 from clutrr_lib.experiments.loop import Trainer, best_epoch, fit
 from clutrr_lib.experiments.results import count_scores
@@ -50,7 +50,7 @@ def train(
     _check(data, seed, teacher, inputs, settings, name)
     record: dict[str, Any] = {
         "model": name,
-        "label": name + objective_name(settings),
+        "label": label_of(name, settings),
         "inputs": inputs,
         "supervision": _supervision(model, settings),
         "preset": preset,
@@ -92,6 +92,12 @@ def train(
     for path in [*folder.glob("checkpoint-*.pt"), folder / "started.json"]:
         path.unlink(missing_ok=True)
     return run
+
+
+def label_of(name: str, settings: Settings) -> str:
+    """The model and its objective, in the words of the distillation paper's tables."""
+    kd, mi = settings.kd_weight > 0, settings.mi_weight > 0
+    return name + "+KD" * kd + "+CL" * mi + " (no labels)" * ((kd or mi) and not settings.ce_weight)
 
 
 def hold_out(data: Dataset, share: float) -> tuple[list[Puzzle], list[Puzzle]]:

@@ -134,7 +134,8 @@ def encode(
 def _check(puzzle: Puzzle, number: dict[str, int], text: bool) -> None:
     if len(puzzle.story) > MAX_STORY_CHARACTERS or len(number) > MAX_PEOPLE:
         raise ClutrrError(
-            f"Puzzle {puzzle.id} is over the limit of {MAX_STORY_CHARACTERS:,} characters or {MAX_PEOPLE} people."
+            f"Puzzle {puzzle.id} is over the limit of {MAX_STORY_CHARACTERS:,} characters "
+            f"or {MAX_PEOPLE} people."
         )
     for name in puzzle.query:
         if text and bracket(name) not in number:

@@ -102,7 +102,7 @@ def undirected(fact: Fact) -> tuple[str, str, str]:
 
 
 def blame(explanation: Explanation, puzzle: Puzzle) -> str:
-    """`right`, `misread` (a fact of the chain missed, a false one used, a gender mistaken) or `misreasoned`."""
+    """`right`, `misread` (a chain fact missed, a false one used, a gender mistaken) or `misreasoned`."""
     if explanation.prediction == puzzle.answer:
         return "right"
     read, true = set(map(undirected, explanation.facts)), set(map(undirected, puzzle.facts))

@@ -42,7 +42,7 @@ def read_out(x: Tensor, graph: Data, classify: nn.Module) -> Output:
 
 
 class GATLayer(MessagePassing):
-    """x_i <- norm(update(sum_j a_ij m_ij)), where m_ij = [W x_j, e_ij] and a_ij = softmax_j(score(x_i, m_ij)).
+    """x_i <- combine(sum_j a_ij m_ij), where m_ij = [W x_j, e_ij] and a_ij = softmax_j(score(x_i, m_ij)).
 
     The relation e_ij is in the message. Stock GAT layers use it in the score alone, and lose it.
     """

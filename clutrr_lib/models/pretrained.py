@@ -76,7 +76,7 @@ class Pretrained(nn.Module):
         for i, (story, pieces) in enumerate(zip(stories, coded["input_ids"], strict=True)):
             if len(pieces) > self.limit:
                 raise ClutrrError(
-                    f"Puzzle {ids[i]} has {len(pieces)} word pieces, and {self.name} reads at most {self.limit}."
+                    f"Puzzle {ids[i]} has {len(pieces)} word pieces; {self.name} reads at most {self.limit}."
                 )
             first = {word: place for place, word in reversed(list(enumerate(coded.word_ids(i))))}
             firsts.append([first.get(word, 0) for word in range(len(story))])
@@ -93,7 +93,9 @@ class Pretrained(nn.Module):
         features = Ragged(torch.empty(len(first.values), self.width, dtype=torch.float16), first.lengths)
         chunks = first.lengths.argsort(stable=True).split(CHUNK)  # like lengths together: little padding
         for chunk in tqdm(chunks, desc="features", leave=False, delay=5):
-            places = torch.cat([features.starts[row] + torch.arange(first.lengths[row]) for row in chunk])
+            places = torch.cat(
+                [features.starts[row] + torch.arange(int(first.lengths[row])) for row in chunk]
+            )
             key = json.dumps([version_of(self.name), [stories[row] for row in chunk]])
             path = cache_folder("features") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pt"
             try:

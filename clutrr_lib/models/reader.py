@@ -127,7 +127,7 @@ class Reader(nn.Module):
         return facts, female + 10 * self.name_gender(self.hide(batch.name)).squeeze(-1), strangers
 
     def believe(self, facts: Tensor, female: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores become probabilities. "No fact" has the score 0, and any fact may have been told backwards."""
+        """Scores become probabilities. "No fact" has the score 0, and a fact may be told backwards."""
         told = nn.functional.pad(facts, (0, 1)).softmax(-1)[..., :K]
         beliefs = (1 - self.settings.doubt) * told + self.settings.doubt * told[..., INVERSES]
         beliefs = beliefs * (facts.amax(-1, keepdim=True) > NEVER)

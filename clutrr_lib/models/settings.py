@@ -129,3 +129,16 @@ def settings_for(model: str, preset: str = "paper", **changes: Any) -> Settings:
     for name in changes:
         check_choice("setting", name, (field.name for field in fields(Settings)))
     return replace(Settings(), **PRESETS[preset]["*"] | PRESETS[preset].get(model, {}) | changes)
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Read NAME=VALUE, as typed on the command line."""
+    name, _, value = text.partition("=")
+    kinds: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
+    check_choice("setting", name, kinds)
+    try:
+        return name, {"true": True, "false": False}[value.lower()] if kinds[name] is bool else kinds[name](
+            value
+        )
+    except (KeyError, ValueError):
+        return name, _checked(name, value, kinds[name])  # raises, saying what is wanted

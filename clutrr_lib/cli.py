@@ -1,0 +1,192 @@
+"""The `clutrr` command. Bad input exits 2 with one line; with --json, standard output is one JSON object."""
+
+import argparse
+import csv
+import json
+import os
+import sys
+import warnings
+from typing import Any, NoReturn
+
+import clutrr_lib as cl
+from clutrr_lib.course.commands import add_course_commands
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.models.registry import MODELS
+from clutrr_lib.models.settings import PRESETS
+
+DATA = "a release name, a folder, a zip or one file"
+
+
+def generate(args: argparse.Namespace) -> None:
+    from clutrr_lib.data.formats import write
+    from clutrr_lib.data.generate import parse_tasks, stream
+
+    names = "train_rows test_rows noise_amount rules templates drop_flagged holdout template_split equal seed"
+    options = {name: getattr(args, name) for name in names.split()}
+    config, splits = stream(parse_tasks(args.train_tasks), parse_tasks(args.test_tasks), **options)
+    write(splits, config, args.output_dir, args.format)
+    summary = {"output_dir": args.output_dir, "splits": list(splits), "config": config}
+    _report(args, summary, f"Wrote {', '.join(splits)} to {args.output_dir}")
+
+
+def audit(args: argparse.Namespace) -> None:
+    table = cl.audit(cl.load(args.data))
+    _report(args, {"splits": json.loads(table.to_json(orient="index"))}, table.round(2).to_string())
+
+
+def train(args: argparse.Namespace) -> None:
+    changes = _changes(args)
+    data, teacher = cl.load(args.data), cl.load_run(args.teacher) if args.teacher else None
+    run = cl.train(
+        args.model, data, preset=args.preset, seed=args.seed, teacher=teacher, out=args.out, **changes
+    )
+    keys = "model label supervision preset seed data validation_accuracy train_examples train_seconds scores"
+    summary = {"accuracy": run.accuracy, "overall": run.overall, "run": str(run.folder)}
+    lines = [f"{name:<16}{accuracy:.3f}" for name, accuracy in run.accuracy.items()]
+    text = "\n".join([*lines, repr(run), f"Saved in {run.folder}"])
+    _report(args, summary | {key: run.record[key] for key in keys.split()}, text)
+
+
+def predict(args: argparse.Namespace) -> None:
+    from clutrr_lib.data.scoring import keyed_tests
+    from clutrr_lib.data.tables import as_text
+
+    run, data = cl.load_run(args.run), cl.load(args.file)
+    rows = (
+        keyed_tests(data) if len(data.splits) > 1 else [(p.id, p) for p in next(iter(data.splits.values()))]
+    )
+    answers = run.predict([puzzle for _, puzzle in rows])
+    lines = [(as_text(id), answer) for (id, _), answer in zip(rows, answers, strict=True)]
+    csv.writer(sys.stdout, lineterminator="\n").writerows([("id", "prediction"), *lines])
+
+
+def prompts(args: argparse.Namespace) -> None:
+    for prompt in cl.prompts(cl.load(args.data), args.shots, args.seed):
+        print(json.dumps(prompt))
+
+
+def score(args: argparse.Namespace) -> None:
+    if bool(args.predictions) == bool(args.model):
+        raise ClutrrError("Give either a file of predictions or --model.")
+    data = cl.load(args.data)
+    result = cl.score(data, args.predictions or cl.ask(args.model, cl.prompts(data, args.shots, args.seed)))
+    _report(args, result.to_json(), str(result))
+
+
+def sweep(args: argparse.Namespace) -> None:
+    names = "models data seeds preset out jobs scheduler dry_run"
+    runs = cl.sweep(args.name, **{name: getattr(args, name) for name in names.split()}, **_changes(args))
+    total = ", ".join(f"{count} {status}" for status, count in runs.status.value_counts().items())
+    total += f"; about {runs.minutes.sum() / 60:.1f} CPU hours to go" if args.dry_run else ""
+    _report(args, {"runs": runs.to_dict("records")}, f"{runs.to_string(index=False)}\n{total}")
+    if (runs.status == "failed").any():
+        raise SystemExit(1)
+
+
+def _report(args: argparse.Namespace, content: dict[str, Any], text: str) -> None:
+    print(json.dumps(content, allow_nan=False) if args.json else text)
+
+
+def _changes(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings given by --epochs and --set."""
+    from clutrr_lib.models.settings import parse_setting
+
+    changes = dict(map(parse_setting, args.set))
+    return changes if args.epochs is None else changes | {"epochs": args.epochs}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ClutrrError(f"{message}. See `{self.prog} --help`.")
+
+
+def parser() -> Parser:
+    root = Parser(prog="clutrr", description="Generate, audit, train on and score CLUTRR puzzles.")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Any, summary: str, as_json: bool = True) -> Any:
+        sub = commands.add_parser(function.__name__, help=summary, description=summary)
+        sub.set_defaults(function=function)
+        if as_json:
+            sub.add_argument("--json", action="store_true", help="print one JSON object")
+        return sub.add_argument
+
+    def settings(add: Any) -> None:
+        add("--preset", choices=PRESETS, default="paper")
+        add("--epochs", type=int, help="at most; training stops early when validation stalls")
+        add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other setting; repeatable")
+
+    switch = argparse.BooleanOptionalAction
+    add = command(generate, "Write a new data set.")
+    add("--train_tasks", default="1.2,1.3", help="task.k, with commas; docs/generator.md lists tasks 1 to 7")
+    add("--test_tasks", default=",".join(f"1.{k}" for k in range(2, 11)))
+    add("--train_rows", type=int, default=5000, help="for each task")
+    add("--test_rows", type=int, default=100, help="for each task")
+    add("--seed", type=int, default=0)
+    add("--output_dir", required=True)
+    add("--format", choices=["csv", "jsonl"], default="csv")
+    add("--rules", default="sound", help="sound, original or a file")
+    add("--templates", default="varied", help="plain, varied, crowd or a file")
+    add("--noise_amount", type=int, default=1)
+    add("--holdout", action=switch, default=False, help="keep some relation patterns for testing")
+    add("--template_split", action=switch, default=True, help="keep some templates for testing")
+    add("--equal", action=switch, default=False, help="balance patterns instead of answers")
+    add("--drop_flagged", action="store_true", help="leave out crowd templates flagged as incorrect")
+
+    command(audit, "Check a data set's labels, overlaps and shortcuts.")("data", help=DATA)
+
+    add = command(train, "Train a model and score it on the test splits.")
+    add("model", choices=MODELS, metavar="MODEL", help=", ".join(MODELS))
+    add("data", help=DATA)
+    add("--seed", type=int, default=0)
+    add("--teacher", metavar="RUN", help="distil from this saved run of a graph model")
+    add("--out", metavar="RUN", help="the folder to save in; by default, the cache")
+    settings(add)
+
+    add = command(predict, "Print a saved run's answers as CSV.", as_json=False)
+    add("run")
+    add("file", help="a text model needs only the columns id, story and query")
+
+    for function, summary in [(prompts, "Print JSONL prompts for the test rows."), (score, "Score answers.")]:
+        add = command(function, summary, as_json=function is score)
+        add("data", help=DATA)
+        add("--shots", type=int, default=0, help="solved training rows in each prompt")
+        add("--seed", type=int, default=0, help="chooses the shots")
+    add("predictions", nargs="?", help="CSV or JSONL with id and prediction")
+    add("--model", help="instead, ask this transformers model, by name or folder")
+
+    add = command(sweep, "Run a named grid of training runs; run it again to resume.")
+    add("name", help="robustness, generalization, baselines, reader, shared-entities, sound, lengths or all")
+    add("--jobs", type=int, default=1, help="runs at a time, one thread each")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add("--dry-run", action="store_true", help="list the runs, with a time estimate")
+    add("--out", help="the folder for the records; by default build/sweeps/PRESET")
+    add("--models", nargs="+", help="these models only")
+    add("--data", nargs="+", help="these of the grid's data sets only")
+    add("--seeds", type=int, help="how many")
+    settings(add)
+
+    add_course_commands(commands)
+    return root
+
+
+def main(argv: list[str] | None = None) -> int:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"clutrr: warning: {message}", file=sys.stderr)
+        try:
+            args = parser().parse_args(argv)
+            args.function(args)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as in `clutrr prompts DATA | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (ClutrrError, OSError) as error:
+            print("clutrr: " + " ".join(str(error).splitlines()), file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("clutrr: interrupted. A training run or a sweep resumes when run again.", file=sys.stderr)
+            return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
