@@ -1,7 +1,86 @@
 """The `clutrr course` commands."""
 
+import argparse
+import sys
+from pathlib import Path
 from typing import Any
+
+from clutrr_lib.errors import ClutrrError
+
+
+def run(args: argparse.Namespace) -> None:
+    from clutrr_lib.course import runner, sources
+
+    pairs = args.parameter + ([("preset", args.preset)] if args.preset else [])
+    given = dict(pairs)
+    for name, text in pairs:
+        if text != given[name]:
+            raise ClutrrError(f"{name} is given twice: as {text!r} and as {given[name]!r}.")
+    _finish(runner.run(sources.find(args.names, args.folder), given, args.output_dir, args.timeout))
+
+
+def copy(args: argparse.Namespace) -> None:
+    from clutrr_lib.course import sources, student
+
+    paths = sources.find()
+    kept = student.copy_course(paths, args.dir, args.solutions)
+    for path in kept:
+        print(f"Kept {path}, which was there already.")
+    version = "with" if args.solutions else "without"
+    print(f"Copied {len(paths) - len(kept)} of {len(paths)} notebooks to {args.dir}, {version} solutions.")
+
+
+def refresh(args: argparse.Namespace) -> None:
+    from clutrr_lib.course import refresh, runner, sources
+
+    if not args.folder and sources.NOTEBOOKS.parent == sources.HERE:
+        raise ClutrrError("This is an installed copy of the course. Refresh in a checkout, or give --from.")
+    failures = []
+    for path in sources.find(args.names, args.folder):
+        try:
+            refresh.refresh(path, args.timeout)
+            print(f"Refreshed {path.name}", flush=True)
+        except runner.NotebookFailed as failure:
+            failures.append(str(failure))
+    _finish(failures)
+
+
+def _finish(failures: list[str]) -> None:
+    for failure in failures:
+        print(f"clutrr: {failure}", file=sys.stderr)
+    if failures:
+        raise SystemExit(1)
+
+
+def seconds(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
 
 
 def add_course_commands(commands: Any) -> None:
-    commands.add_parser("course", help="Run or copy the notebooks.")
+    course = commands.add_parser("course", help="Run or copy the notebooks.")
+    actions = course.add_subparsers(required=True, metavar="ACTION")
+
+    def action(function: Any, summary: str) -> Any:
+        sub = actions.add_parser(function.__name__, help=summary, description=summary)
+        sub.set_defaults(function=function)
+        return sub.add_argument
+
+    def notebooks(add: Any) -> None:
+        add("names", nargs="*", metavar="NAME", help="a notebook's name or number; by default, all")
+        add("--from", dest="folder", metavar="FOLDER", help="notebooks from here, such as your own copy")
+        add("--timeout", type=seconds, help="seconds for each cell: 900, or a day in the paper preset")
+
+    add = action(run, "Run notebooks through papermill.")
+    notebooks(add)
+    pair = {"nargs": 2, "action": "append", "default": [], "metavar": ("NAME", "VALUE")}
+    add("-p", "--parameter", **pair, help="set a parameter in the notebooks that have it; a list is 4,5")
+    add("--preset", help="smoke, class or paper")
+    add("--output_dir", type=Path, default=Path("build"), help="for the executed notebooks (build)")
+
+    add = action(copy, "Copy the notebooks to work on. Files already there are kept.")
+    add("dir", type=Path, metavar="DIR")
+    add("--solutions", action="store_true", help="leave the exercises solved")
+
+    notebooks(action(refresh, "For authors: execute the source notebooks in place and clean them."))

@@ -1,0 +1,77 @@
+"""Running notebooks through papermill."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from clutrr_lib.course.parameters import assign
+from clutrr_lib.errors import ClutrrError
+
+CELL_SECONDS = 900
+PAPER_CELL_SECONDS = 24 * 3600
+
+
+class NotebookFailed(Exception):
+    """A cell raised an error, ran out of time or killed its kernel. The message is one line."""
+
+
+class ThisPython(AsyncKernelManager):
+    """Starts the running interpreter, whatever kernels the user has installed."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+
+def execute(path: Path, output: Path, parameters: dict[str, Any], timeout: int, startup: str = "pass") -> Any:
+    """Run one notebook into `output` and return it. The kernel runs the line `startup` first."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    source, target = (str(p.absolute()).replace("{", "{{").replace("}", "}}") for p in (path, output))
+    try:
+        return papermill.execute_notebook(
+            source,  # papermill reads braces in a path as fields, hence the doubling
+            target,
+            parameters,
+            kernel_name="python3",
+            language="python",
+            kernel_manager_class=ThisPython,
+            extra_arguments=[f"--IPKernelApp.exec_lines={startup}", "--IPKernelApp.log_level=ERROR"],
+            execution_timeout=timeout,
+            start_timeout=180,
+            progress_bar=os.isatty(2) and {"desc": path.stem, "leave": False},
+        )
+    except papermill.PapermillExecutionError as error:
+        reason = f"In [{error.exec_count}] raised {error.ename}: {' '.join(error.evalue.split())[:300]}"
+    except CellTimeoutError:
+        reason = f"a cell ran for more than {timeout} s (--timeout sets the limit)"
+    except DeadKernelError:
+        reason = "the kernel died, perhaps for lack of memory"
+    raise NotebookFailed(f"{path.stem} failed: {reason.rstrip(':. ')}. See {output}")
+
+
+def run(
+    paths: Sequence[Path], given: Mapping[str, str], folder: Path, timeout: int | None = None
+) -> list[str]:
+    """Check every parameter, then run each notebook into `folder`. Returns a line for each failure."""
+    plan = assign(paths, given)
+    if any(path.parent.resolve() == folder.resolve() for path in paths):
+        raise ClutrrError(f"Running into {folder} would overwrite the notebooks. Give another --output_dir.")
+    timeout = timeout or (PAPER_CELL_SECONDS if given.get("preset") == "paper" else CELL_SECONDS)
+    failures = []
+    for path, parameters in plan.items():
+        start = time.monotonic()
+        try:
+            execute(path, folder / path.name, parameters, timeout)
+        except NotebookFailed as failure:
+            failures.append(str(failure))
+            continue
+        absent = [name for name in given if name not in parameters]
+        note = f" (it has no {', '.join(absent)})" if absent else ""
+        print(f"{folder / path.name}  {time.monotonic() - start:.0f} s{note}", flush=True)
+    return failures
