@@ -1,0 +1,74 @@
+"""What the three widgets share: the bundle they display as, and errors shown in place."""
+
+import base64
+from collections.abc import Callable
+from html import escape
+from types import SimpleNamespace
+from typing import Any
+
+import ipywidgets as ui
+from matplotlib.figure import Figure
+
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.views.style import display_still, png
+
+
+class Panel(SimpleNamespace):
+    """A widget's controls and outputs as attributes. `view` is the whole; `still()` draws it for GitHub."""
+
+    def _ipython_display_(self) -> None:
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.view.model_id}
+        display_still(self.still(), {"application/vnd.jupyter.widget-view+json": view})
+
+    def __repr__(self) -> str:
+        return f"Panel({', '.join(vars(self))})"
+
+
+def guarded(action: Callable[[], None], error: ui.HTML) -> Callable[..., None]:
+    """The action as a callback. Jupyter hides a callback's error in its log, so this shows it in `error`."""
+
+    def callback(*_: Any) -> None:
+        try:
+            action()
+            error.value = ""
+        except Exception as problem:
+            text = str(problem) if isinstance(problem, ClutrrError) else repr(problem)
+            error.value = f'<div role="alert" style="color:#C0392B"><b>Error:</b> {escape(text)}</div>'
+
+    return callback
+
+
+def watch(controls: list[Any], action: Callable[[], None], error: ui.HTML) -> None:
+    """Do the action now, and whenever a control changes."""
+    callback = guarded(action, error)
+    for control in controls:
+        control.observe(callback, "value")
+    callback()
+
+
+def row(*children: Any) -> ui.HBox:
+    return ui.HBox(children, layout={"flex_flow": "row wrap", "grid_gap": "2px 14px"})
+
+
+def labelled(description: str, width: int = 200) -> dict[str, Any]:
+    """Keywords for a control whose label is never cut short."""
+    return {
+        "description": description,
+        "style": {"description_width": "auto"},
+        "layout": {"width": f"{width}px"},
+    }
+
+
+def column() -> ui.HTML:
+    return ui.HTML(layout={"flex": "1 1 230px"})
+
+
+def section(heading: str, *paragraphs: str) -> str:
+    """HTML for a heading, which is escaped here, over paragraphs that are HTML already."""
+    body = "".join(f'<div style="margin-top:4px">{paragraph}</div>' for paragraph in paragraphs)
+    return f'<div style="line-height:1.45;margin-top:8px"><b>{escape(heading)}</b>{body}</div>'
+
+
+def image(figure: Figure) -> str:
+    source, alt = base64.b64encode(png(figure)).decode(), escape(figure.get_label())
+    return f'<img style="max-width:100%" alt="{alt}" src="data:image/png;base64,{source}">'

@@ -1,0 +1,263 @@
+"""Charts of results and of runs. Each returns a matplotlib figure that carries its alt text."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from clutrr_lib.data.puzzle import TASKS
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.kinship.relations import WORDS
+from clutrr_lib.views import summary
+from clutrr_lib.views.style import GREY, describe, new_figure, styles
+
+PAPER_LINES = {"Sinha 2019": (0, (1, 1.5)), "Dong 2020": (0, (4, 1.5, 1, 1.5, 1, 1.5))}
+FLOOR = "majority answer"
+
+
+def plot_generalization(
+    results: Any,
+    *,
+    published: bool = False,
+    entailed: bool = False,
+    ax: Axes | None = None,
+    title: str | None = None,
+) -> Figure:
+    """Accuracy against chain length, with a panel for each data set and test noise.
+
+    `results` is a results table or runs. `published` adds the papers' numbers for the same models;
+    `entailed` counts only the test rows whose answer follows from their facts.
+    """
+    table = summary.as_table(results)
+    return _chart(table[table.k.notna()], "k", published, entailed, ax, title)
+
+
+def plot_robustness(
+    results: Any,
+    *,
+    published: bool = False,
+    entailed: bool = False,
+    ax: Axes | None = None,
+    title: str | None = None,
+) -> Figure:
+    """Accuracy under each test noise, with a panel for each data set. Options as for `plot_generalization`.
+
+    Only the lengths tested under every noise are counted, so that the noise is all that differs.
+    """
+    table = summary.as_table(results).reset_index(drop=True)
+    noises, at_k = (
+        table.groupby(by, dropna=False).noise.transform("nunique")
+        for by in (summary.SETTING, [*summary.SETTING, "k"])
+    )
+    shared = table[noises == at_k]
+    if len(summary.panels(shared, summary.SETTING)) < len(summary.panels(table, summary.SETTING)):
+        raise ClutrrError("No length was tested under every noise. Keep only the noises that share one.")
+    return _chart(shared, "noise", published, entailed, ax, title)
+
+
+def _chart(
+    table: pd.DataFrame, x: str, published: bool, entailed: bool, ax: Axes | None, title: str | None
+) -> Figure:
+    if table.empty or entailed and not table.entailed_rows.any():
+        raise ClutrrError(f"There are no results{' on entailed rows' * entailed} by {x} to plot.")
+    panels = summary.panels(table, summary.SETTING + ["noise"] * (x == "k"))
+    if ax is not None and len(panels) > 1:
+        raise ClutrrError(
+            f"The results need {len(panels)} panels, one a data set and noise: filter, or drop ax."
+        )
+    columns = 1 if len(panels) == 1 else 2 if len(panels) <= 4 else 3
+    lines = -(-len(panels) // columns)
+    figure = new_figure((8.4, 10.5, 12.5)[columns - 1], 4.4 if lines == 1 else 3.1 * lines + 0.6)
+    axes = [ax] if ax else [figure.add_subplot(lines, columns, i + 1) for i in range(len(panels))]
+    looks, told, papers = styles(zip(table.model, table.inputs, strict=True)), [], []
+    for panel, (heading, rows) in zip(axes, panels, strict=True):
+        points = summary.summarize(rows, x, entailed)
+        theirs = summary.published_for(rows, x) if published else []
+        (_curves if x == "k" else _dots)(panel, rows, points, theirs, looks)
+        _tidy(panel, "accuracy on entailed rows" if entailed else "accuracy")
+        heading = title if title and len(panels) == 1 else textwrap.fill(heading, 42)
+        panel.set_title(heading, size=10, parse_math=False)
+        told += [heading] * bool(heading) + [
+            _in_words(one, x) for _, one in points.groupby("model", sort=False)
+        ]
+        papers += theirs
+
+    note = summary.caption(table, "Band" if x == "k" else "Bars")
+    note += " The majority floor is over all rows." * entailed
+    if published:
+        note += " Hollow marks: published, on the papers' data." if papers else " None of this was published."
+    keys = {k: v for a in axes for v, k in zip(*a.get_legend_handles_labels(), strict=True)}
+    if ax:
+        ax.legend(fontsize=8, framealpha=0.7, edgecolor="none")
+        _caption(ax, note, int(16 * ax.bbox.width / ax.figure.dpi))
+    else:
+        figure.legend(keys.values(), keys, loc="outside right center", frameon=False, fontsize=8.5)
+        _caption(figure, note, int(14.5 * figure.get_figwidth()))
+        if title and len(panels) > 1:
+            figure.suptitle(title, parse_math=False)
+    alt = f"Accuracy by {'chain length' if x == 'k' else 'test noise'}. {'. '.join(told)}. {note}"
+    return describe(ax or figure, f"{ax.figure.get_label()} {alt}".strip() if ax else alt)
+
+
+def _curves(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any], looks: dict) -> None:
+    for model, curve in points.groupby("model", sort=False):
+        curve = curve.sort_values("k").astype({"k": int})
+        ax.plot(curve.k, curve.accuracy, label=_named(model, rows), **looks[model])
+        ax.fill_between(curve.k, curve.low, curve.high, color=looks[model]["color"], alpha=0.15, linewidth=0)
+    for paper, model, curve in theirs:
+        curve, look = curve.sort_values("k"), _hollow(looks[model]) | {"linestyle": PAPER_LINES[paper]}
+        ax.plot(curve.k, curve.accuracy, label=f"{model}, published ({paper})", **look)
+    ax.plot(summary.floor(rows, "k"), color=GREY, linestyle=":", linewidth=2, label=FLOOR)
+    for k in map(int, filter(None, str(rows.train_k.iloc[0]).split(","))):
+        ax.axvspan(k - 0.5, k + 0.5, color="#EBEBEB", linewidth=0, zorder=0, label="training lengths")
+    _drop_repeats(ax.patches)
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    ax.set_xlabel("chain length k")
+    ax.margins(x=0.02)
+
+
+def _dots(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any], looks: dict) -> None:
+    noises = sorted(rows.noise.unique(), key=lambda noise: (*TASKS, noise).index(noise))
+    place = {noise: i for i, noise in enumerate(noises)}
+    slots = points.model.nunique() + len(theirs)
+    offsets = iter((np.arange(slots) - (slots - 1) / 2) * min(0.16, 0.8 / max(slots, 1)))
+    for model, dots in points.groupby("model", sort=False):
+        at, look = dots.noise.map(place) + next(offsets), looks[model] | {"linestyle": "none"}
+        ax.vlines(at, dots.low, dots.high, color=look["color"], linewidth=1.3)
+        ax.plot(at, dots.accuracy, label=_named(model, rows), **look)
+        for paper, _, numbers in (entry for entry in theirs if entry[1] == model):
+            at, mark = numbers.noise.map(place) + next(offsets), _hollow(look)
+            mark["markersize"] *= 1.3 if paper == "Dong 2020" else 0.85
+            ax.plot(at, numbers.accuracy, label=f"{model}, published ({paper})", **mark)
+    floor = summary.floor(rows, "noise")[noises]
+    at = np.arange(len(noises))
+    ax.hlines(floor, at - 0.45, at + 0.45, color=GREY, linestyle=":", linewidth=2, label=FLOOR)
+    for i in (place[noise] for noise in rows.train_noise.iloc[0].split("+") if noise in place):
+        ax.axvspan(i - 0.5, i + 0.5, color="#EBEBEB", linewidth=0, zorder=0, label="training noise")
+    _drop_repeats(ax.patches)
+    lengths = ",".join(str(int(k)) for k in sorted(rows.k.dropna().unique()))
+    ax.set_xticks(at, noises, size=9)
+    ax.set(xlim=(-0.5, len(noises) - 0.5), xlabel="test noise" + f" (k={lengths})" * bool(lengths))
+
+
+def plot_history(*runs: Any) -> Figure:
+    """Training loss and validation accuracy by epoch. A ring marks the epoch that was kept."""
+    flat = [run for item in runs for run in (item if isinstance(item, list | tuple) else [item])]
+    table = summary.as_table(flat)
+    if untrained := next((run for run in flat if run.history.empty), None):
+        raise ClutrrError(f"{untrained.label} is not trained, so it has no history.")
+    names = _history_names(flat)
+    looks = styles((name, run.record["inputs"]) for name, run in zip(names, flat, strict=True))
+    figure, told = new_figure(10, 3.6), []
+    left, right = figure.subplots(1, 2)
+    for name, run in zip(names, flat, strict=True):
+        look = looks[name] | {"markevery": max(1, run.history.epoch.max() // 10)}
+        for _, epochs in run.history.groupby("restart"):
+            left.plot(epochs.epoch, epochs.loss, **look)
+            right.plot(epochs.epoch, epochs.validation_accuracy, label=name, **look)
+        best = run.history.sort_values(["validation_accuracy", "validation_loss"], ascending=[False, True])
+        epoch, accuracy = int(best.epoch.iloc[0]), best.validation_accuracy.iloc[0]
+        right.plot(epoch, accuracy, "ko", markersize=13, fillstyle="none", label="epoch kept", clip_on=False)
+        told.append(f"{name} reaches {accuracy:.2f} at epoch {epoch}")
+    for ax, label in ((left, "training loss"), (right, "validation accuracy")):
+        _tidy(ax, label)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.set_xlabel("epoch")
+    left.autoscale(axis="y")
+    keys = {name: line for line, name in zip(*right.get_legend_handles_labels(), strict=True)}
+    keys["epoch kept"] = keys.pop("epoch kept")
+    figure.legend(keys.values(), keys, loc="outside right center", frameon=False, fontsize=8.5)
+    _caption(figure, summary.caption(table, "") if len(table) else "", 145)
+    return describe(figure, f"Training loss and validation accuracy by epoch. {'; '.join(told)}.")
+
+
+def _history_names(runs: list[Any]) -> list[str]:
+    facts = [run.record["settings"] | {key: run.record[key] for key in ("seed", "data")} for run in runs]
+    names = []
+    for run, own in zip(runs, facts, strict=True):
+        alike = [other for other, peer in zip(facts, runs, strict=True) if peer.label == run.label]
+        differ = [f"{key}={value}" for key, value in own.items() if any(o[key] != value for o in alike)]
+        names.append(f"{run.label} ({', '.join(differ)})" if differ else run.label)
+    return names
+
+
+def confusion(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Counts of rows, with a row for each answer and a column for each prediction."""
+    rows = predictions[predictions.answer.notna()]
+    given = rows.prediction.where(rows.prediction.isin(WORDS), "no answer")
+    seen = {*rows.answer, *given}
+    words = [word for word in (*WORDS, "no answer") if word in seen]
+    return pd.crosstab(rows.answer, given).reindex(index=words, columns=words, fill_value=0)
+
+
+def plot_confusion(run: Any, rows: pd.DataFrame | None = None) -> Figure:
+    """Which answers a run takes for which, over its test rows or over some `rows` of `run.predictions`."""
+    import seaborn as sns
+
+    if not hasattr(run, "predictions"):
+        raise ClutrrError("plot_confusion takes one run, as cl.train returns it.")
+    counts = confusion(run.predictions if rows is None else rows)
+    if counts.empty:
+        raise ClutrrError("There are no test rows with answers to plot.")
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    figure = new_figure(6.6, 6.2, None)
+    ax, bar = figure.add_axes((0.21, 0.25, 0.66, 0.7)), figure.add_axes((0.89, 0.25, 0.02, 0.7))
+    sns.heatmap(
+        shares, vmin=0, vmax=1, cmap="Blues", xticklabels=False, yticklabels=False, ax=ax, cbar_ax=bar
+    )
+    ticks = np.arange(len(counts)) + 0.5  # set here, as seaborn would draw the figure just to measure them
+    ax.set_xticks(ticks, counts.columns, rotation=90, size=8)
+    ax.set_yticks(ticks, counts.index, size=8)
+    for i, j in zip(*counts.to_numpy().nonzero(), strict=True):
+        colour = "white" if shares.iat[i, j] > 0.55 else "black"
+        ax.text(j + 0.5, i + 0.5, counts.iat[i, j], ha="center", va="center", size=6.5, color=colour)
+    right, total = int(np.trace(counts)), int(counts.sum().sum())
+    heading = f"{run.label}: {right:,} of {total:,} right"
+    ax.set(xlabel="prediction", ylabel="answer", title=heading)
+    bar.set_ylabel("share of the answer's rows", size=8)
+    bar.tick_params(labelsize=8)
+    about = f"Preset: {run.record['preset']}. Data: {run.record['data']}. 1 seed. Numbers count test rows."
+    _caption(figure, about, 110)
+    errors = counts.mask(np.eye(len(counts), dtype=bool), 0).stack()
+    worst = " Commonest error: {} taken for {}.".format(*errors.idxmax()) * (right < total)
+    return describe(figure, f"Confusion heatmap of {heading}.{worst} {about}")
+
+
+def _tidy(ax: Axes, label: str) -> None:
+    ax.set(ylim=(-0.02, 1.04), ylabel=label, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="#DDDDDD", linewidth=0.6)
+
+
+def _caption(under: Figure | Axes, text: str, letters: int) -> None:
+    font: dict[str, Any] = {"size": 8, "color": "#555555", "parse_math": False}
+    text = textwrap.fill(text, max(letters, 20))
+    if isinstance(under, Figure):
+        under.supxlabel(text, x=0.01, ha="left", **font)
+    else:
+        under.annotate(text, (0, 0), (0, -36), "axes fraction", "offset points", va="top", **font)
+
+
+def _named(model: str, rows: pd.DataFrame) -> str:
+    inputs = rows.inputs[rows.model == model].iloc[0]
+    return model if inputs == "none" else f"{model} · {inputs}"
+
+
+def _hollow(look: dict[str, Any]) -> dict[str, Any]:
+    return look | {"fillstyle": "full", "markerfacecolor": "white", "linewidth": 1.1}
+
+
+def _drop_repeats(spans: Any) -> None:
+    for span in [span for span in spans if span.get_label().startswith("training")][1:]:
+        span.set_label("_again")
+
+
+def _in_words(points: pd.DataFrame, x: str) -> str:
+    points = points.sort_values("k").iloc[[0, -1]].drop_duplicates() if x == "k" else points
+    where = [f"at k={int(value)}" if x == "k" else f"on {value}" for value in points[x]]
+    scores = (f"{accuracy:.2f} {at}" for accuracy, at in zip(points.accuracy, where, strict=True))
+    return f"{points.model.iloc[0]}: {', '.join(scores)}"

@@ -1,0 +1,121 @@
+"""How each model looks, and how a figure is shown and saved."""
+
+import io
+import sys
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from PIL import Image
+
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.storage import atomic
+
+# Colours from Okabe and Ito's and Paul Tol's palettes. No two models share a marker either.
+TEXT = {
+    "lstm-mean": ("#56B4E9", "v"),
+    "lstm-attn": ("#0072B2", "o"),
+    "rn": ("#44AA99", "<"),
+    "mac": ("#117733", "s"),
+    "bert": ("#CC79A7", ">"),
+    "bert-lstm": ("#AA4499", "p"),
+    "reader": ("#332288", "*"),
+}
+GRAPH = {
+    "gat": ("#D55E00", "^"),
+    "gin": ("#E69F00", "D"),
+    "rule-learner": ("#882255", "P"),
+    "counting": ("#999933", "d"),
+    "solver": ("#000000", "X"),
+}
+GREY = "#666666"
+KNOWN = TEXT | GRAPH | {"majority": (GREY, ".")}
+SPARE = [(colour, marker) for marker in "hH8" for colour in ("#EE3377", "#663333", "#225555", "#6699CC")]
+# A variant is its base model's colour, darker (below 0) or lighter, with half of the marker filled.
+VARIANTS = [(shade, fill) for fill in ("left", "right", "top", "bottom") for shade in (-0.5, 0.4, -0.25)]
+OBJECTIVES = {"+KD+CL": 0, "+KD": 4, "+KD (no labels)": 8, "+CL": 10}
+DPI = 100
+
+
+def style(label: str, inputs: str | None = None, shift: int = 0) -> dict[str, Any]:
+    """Keywords for `ax.plot`. Text models have solid lines and graph models dashed ones."""
+    base = label.split(" (")[0].split("+")[0]
+    colour, marker = KNOWN.get(base) or SPARE[(zlib.crc32(base.encode()) + shift) % len(SPARE)]
+    shade, fill = 0.0, "full"
+    if variant := label.removeprefix(base):
+        number = OBJECTIVES.get(variant, zlib.crc32(variant.encode()))
+        shade, fill = VARIANTS[(number + shift) % len(VARIANTS)]
+    red, green, blue = (c + (shade > 0) * shade - c * abs(shade) for c in to_rgb(colour))
+    return {
+        "color": to_hex((red, green, blue)),
+        "marker": marker,
+        "markersize": 10 if marker == "*" else 6.5,
+        "fillstyle": fill,
+        "markerfacecoloralt": "white",
+        "linestyle": "--" if inputs == "graph" or base in GRAPH else "-",
+    }
+
+
+def styles(models: Iterable[tuple[str, str | None]]) -> dict[str, dict[str, Any]]:
+    """The style of each (label, inputs) in one figure. If two would look alike, one moves to a free style."""
+    chosen: dict[str, dict[str, Any]] = {}
+    for label, inputs in sorted(dict(models).items(), key=lambda model: (len(model[0]), model[0])):
+        options = [style(label, inputs, shift) for shift in range(len(VARIANTS))]
+        chosen[label] = next((option for option in options if option not in chosen.values()), options[0])
+    return chosen
+
+
+def png(figure: Figure) -> bytes:
+    """The figure in 256 colours, which is a fraction of the usual size."""
+    raw, small = io.BytesIO(), io.BytesIO()
+    crop = None if getattr(figure, "fitted", False) else "tight"  # cropping draws everything twice
+    figure.savefig(raw, format="png", dpi=DPI, bbox_inches=crop, pil_kwargs={"compress_level": 0})
+    Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(small, "png")
+    return small.getvalue()
+
+
+def display_still(figure: Figure, also: dict[str, Any] | None = None) -> None:
+    """Display a described figure as a PNG with alt text, in one bundle with any other forms of it."""
+    from IPython.display import display
+
+    alt = figure.get_label()
+    bundle = {"image/png": png(figure), "text/plain": alt} | (also or {})
+    display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
+
+
+def describe(figure: Any, alt: str) -> Figure:
+    """Give a figure, or the figure of some axes, its alt text. A notebook then shows it once, with that text."""
+    whole = getattr(getattr(figure, "figure", None), "figure", None)  # axes may lie in a subfigure
+    if not isinstance(whole, Figure) or not isinstance(alt, str) or not alt.strip():
+        raise ClutrrError('describe takes a matplotlib figure and some text: describe(fig, "A bar chart").')
+
+    def show_once() -> None:
+        display_still(whole)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close(whole)  # or pyplot would show it again when the cell ends
+
+    whole.set_label(alt)
+    vars(whole)["_ipython_display_"] = show_once
+    return whole
+
+
+def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
+    """A figure that pyplot does not know of, so that it shows only when asked, and needs no cropping."""
+    figure = Figure((width, height), dpi=DPI, layout=layout, facecolor="white")
+    vars(figure)["fitted"] = True
+    return figure
+
+
+def save(figure: Figure, path_without_suffix: str | Path) -> list[Path]:
+    """Write a PNG and a PDF, whose bytes change only when the figure does."""
+    paths = []
+    for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
+        paths.append(Path(f"{path_without_suffix}.{suffix}").expanduser())
+        with atomic(paths[-1]) as temporary, mpl.rc_context({"pdf.fonttype": 42}):
+            figure.savefig(temporary, format=suffix, dpi=150, bbox_inches="tight", metadata=metadata)
+        figure.set_layout_engine("none")  # a second layout would move things by a hair
+    return paths
