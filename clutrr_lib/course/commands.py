@@ -16,7 +16,8 @@ def run(args: argparse.Namespace) -> None:
     for name, text in pairs:
         if text != given[name]:
             raise ClutrrError(f"{name} is given twice: as {text!r} and as {given[name]!r}.")
-    _finish(runner.run(sources.find(args.names, args.folder), given, args.output_dir, args.timeout))
+    if not runner.run(sources.find(args.names, args.folder), given, args.output_dir, args.timeout):
+        raise SystemExit(1)
 
 
 def copy(args: argparse.Namespace) -> None:
@@ -35,20 +36,15 @@ def refresh(args: argparse.Namespace) -> None:
 
     if not args.folder and sources.NOTEBOOKS.parent == sources.HERE:
         raise ClutrrError("This is an installed copy of the course. Refresh in a checkout, or give --from.")
-    failures = []
+    failed = False
     for path in sources.find(args.names, args.folder):
         try:
             refresh.refresh(path, args.timeout)
             print(f"Refreshed {path.name}", flush=True)
         except runner.NotebookFailed as failure:
-            failures.append(str(failure))
-    _finish(failures)
-
-
-def _finish(failures: list[str]) -> None:
-    for failure in failures:
-        print(f"clutrr: {failure}", file=sys.stderr)
-    if failures:
+            print(f"clutrr: {failure}", file=sys.stderr)
+            failed = True
+    if failed:
         raise SystemExit(1)
 
 

@@ -19,7 +19,7 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
-LIVE = ("application/vnd.jupyter.widget-view+json", "application/vnd.plotly.v1+json")
+LIVE = {"application/vnd.jupyter.widget-view+json", "application/vnd.plotly.v1+json"}
 PROGRESS = re.compile(r"\d+%\|.*\||\d+\w* \[\d\d:\d\d.*\]")
 LOCAL = re.compile(r"(?<![\w./:<~-])/(home|Users|root|tmp|var|private|usr|opt|mnt)/\S*|\b[A-Z]:\\\w\S*")
 
@@ -31,7 +31,19 @@ def refresh(path: Path, timeout: int | None = None, scratch: Path = Path("build"
     if defaults(path).get("release"):
         raise NotebookFailed(f'{path.stem} is unchanged: the default must be release = "".')
     startup = f"__import__('{__name__}', fromlist='_').forbid_released_data()"
-    notebook = clean(execute(path, scratch / path.name, {}, timeout or CELL_SECONDS, startup))
+    notebook = execute(path, scratch / path.name, {}, timeout or CELL_SECONDS, startup)
+    for cell in notebook.cells:
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            if (
+                data.keys() & LIVE
+                and "image/png" not in data
+                and not PROGRESS.search(data.get("text/plain", ""))
+            ):
+                where = f"In [{cell.execution_count}]"
+                raise NotebookFailed(
+                    f"{path.stem} is unchanged: {where} shows a widget or chart with no PNG."
+                )
+    clean(notebook)
     if found := next(local_paths(notebook), None):
         raise NotebookFailed(f"{path.stem} is unchanged: an output holds the local path {found}")
     if path.read_bytes() != before:
@@ -78,8 +90,8 @@ def _still_outputs(cell: Any) -> list[Any]:
             if outputs and outputs[-1].get("name") == output.name:  # how a stream is cut up varies
                 outputs[-1].text += output.text
                 continue
-        elif any(kind in output.get("data", {}) for kind in LIVE):
-            if "image/png" not in output.data:  # a progress bar, or a widget with no picture
+        elif output.get("data", {}).keys() & LIVE:
+            if "image/png" not in output.data:  # a progress bar
                 continue
             output.data = {"image/png": output.data["image/png"], "text/plain": "<picture>"}
         elif "data" in output and not output.data:

@@ -1,6 +1,9 @@
 """Running notebooks through papermill."""
 
+import logging
 import os
+import sys
+import sysconfig
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,13 +31,20 @@ class ThisPython(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        env = dict(os.environ)
+        env["PATH"] = sysconfig.get_path("scripts") + os.pathsep + env.get("PATH", "")  # for `!clutrr`
+        env.pop("MPLBACKEND", None)  # any but the kernel's own would hide the pictures
+        await super().start_kernel(**options | {"env": env})
+
 
 def execute(path: Path, output: Path, parameters: dict[str, Any], timeout: int, startup: str = "pass") -> Any:
     """Run one notebook into `output` and return it. The kernel runs the line `startup` first."""
     output.parent.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported below
     source, target = (str(p.absolute()).replace("{", "{{").replace("}", "}}") for p in (path, output))
     try:
-        return papermill.execute_notebook(
+        notebook = papermill.execute_notebook(
             source,  # papermill reads braces in a path as fields, hence the doubling
             target,
             parameters,
@@ -46,6 +56,10 @@ def execute(path: Path, output: Path, parameters: dict[str, Any], timeout: int, 
             start_timeout=180,
             progress_bar=os.isatty(2) and {"desc": path.stem, "leave": False},
         )
+        stops = [cell for cell in notebook.cells if cell.metadata.get("papermill", {}).get("exception")]
+        if not stops:
+            return notebook
+        reason = f"In [{stops[0].execution_count}] raised SystemExit"  # which papermill takes for success
     except papermill.PapermillExecutionError as error:
         reason = f"In [{error.exec_count}] raised {error.ename}: {' '.join(error.evalue.split())[:300]}"
     except CellTimeoutError:
@@ -55,23 +69,22 @@ def execute(path: Path, output: Path, parameters: dict[str, Any], timeout: int, 
     raise NotebookFailed(f"{path.stem} failed: {reason.rstrip(':. ')}. See {output}")
 
 
-def run(
-    paths: Sequence[Path], given: Mapping[str, str], folder: Path, timeout: int | None = None
-) -> list[str]:
-    """Check every parameter, then run each notebook into `folder`. Returns a line for each failure."""
+def run(paths: Sequence[Path], given: Mapping[str, str], folder: Path, timeout: int | None = None) -> bool:
+    """Check every parameter, then run each notebook into `folder`. Returns whether all succeeded."""
     plan = assign(paths, given)
     if any(path.parent.resolve() == folder.resolve() for path in paths):
         raise ClutrrError(f"Running into {folder} would overwrite the notebooks. Give another --output_dir.")
     timeout = timeout or (PAPER_CELL_SECONDS if given.get("preset") == "paper" else CELL_SECONDS)
-    failures = []
+    succeeded = True
     for path, parameters in plan.items():
         start = time.monotonic()
         try:
             execute(path, folder / path.name, parameters, timeout)
         except NotebookFailed as failure:
-            failures.append(str(failure))
+            print(f"clutrr: {failure}", file=sys.stderr)
+            succeeded = False
             continue
         absent = [name for name in given if name not in parameters]
         note = f" (it has no {', '.join(absent)})" if absent else ""
         print(f"{folder / path.name}  {time.monotonic() - start:.0f} s{note}", flush=True)
-    return failures
+    return succeeded

@@ -10,7 +10,7 @@ from clutrr_lib.course.sources import as_bytes, read, tags
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.storage import atomic
 
-BLOCK = re.compile(r"^( +)# BEGIN SOLUTION\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^( +)# BEGIN SOLUTION\n(?:(?!# BEGIN).)*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
 VALUE = re.compile(r"^( *\w+ = ).*[^\s(\[{]  # SOLUTION$", re.MULTILINE)
 CHECK = re.compile(r"^with check\((.*)\):", re.MULTILINE)
 

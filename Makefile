@@ -1,0 +1,34 @@
+# Each target sets up .venv and calls Python entry points, which work just as well without make.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: course lab figures test check lint
+
+course: $(READY)  # run every notebook into build/
+	$(BIN)/clutrr course run
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+figures: $(READY)  # redraw figures/ from figures/results/
+	$(BIN)/clutrr course run 12 -p output_dir "$(CURDIR)/figures"
+
+test: lint  # the notebooks start from an empty cache and have no released data
+	$(BIN)/pytest
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && CLUTRR_CACHE="$$cache" CLUTRR_DATA= \
+	$(BIN)/pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 notebooks
+
+check: lint
+	$(BIN)/pytest -m "not slow"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev,cluster]"
+	touch $@

@@ -1,0 +1,26 @@
+# conda env create -f environment.yml && conda activate clutrr && pip install --no-deps -e .
+name: clutrr
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python>=3.11
+  - pip
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - joblib>=1.4
+  - jupyter_client>=8.6
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbclient>=0.10
+  - nbformat>=5.10
+  - nbval>=0.11
+  - networkx>=3.3
+  - numpy>=1.26
+  - pandas>=2.2
+  - papermill>=2.6
+  - plotly>=6.0
+  - pooch>=1.8
+  - seaborn-base>=0.13
+  - pytorch>=2.6
+  - pytorch_geometric>=2.7
+  - tqdm>=4.66
+  - transformers>=5.0

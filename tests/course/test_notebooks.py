@@ -1,0 +1,116 @@
+"""The conventions of docs/writing-lessons.md, over whatever is in notebooks/."""
+
+import copy
+import re
+
+import nbformat
+import pytest
+from papermill import inspect_notebook
+
+from clutrr_lib.cli import main
+from clutrr_lib.course.exercises import CORRECT, UNSOLVED
+from clutrr_lib.course.parameters import KINDS, defaults
+from clutrr_lib.course.refresh import clean, local_paths
+from clutrr_lib.course.sources import NOTEBOOKS, read, tags
+from clutrr_lib.course.student import CHECK, copy_course, student_copy
+
+PATHS = sorted(NOTEBOOKS.glob("*.ipynb"))
+TAGS = {"parameters", "solution", "spoiler", "nbval-check-output"}
+CHANGED = {"seed": "1", "noise": "supporting", "train_k": "2,3,4"}
+every_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+
+
+def code(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def verdicts(notebook):
+    """The last line that each check printed."""
+    checks = [cell for cell in code(notebook) if CHECK.search(cell.source)]
+    return [
+        "".join(o.text for o in c.outputs if o.get("name") == "stdout").strip().split("\n")[-1]
+        for c in checks
+    ]
+
+
+@every_notebook
+def test_parameters(path):
+    values = defaults(path)
+    assert values["preset"] == "class" and type(values["seed"]) is int and values.get("release", "") == ""
+    assert list(inspect_notebook(str(path))) == list(values), "a second = on a line hides it from papermill"
+    for name, value in values.items():
+        items = value if isinstance(value, list) else [value]
+        assert items and all(type(item) in KINDS for item in items), f"-p cannot set {name}"
+
+
+@every_notebook
+def test_cells_are_short_and_their_tags_known(path):
+    notebook = read(path)
+    nbformat.validate(notebook)
+    assert {tag for cell in notebook.cells for tag in tags(cell)} <= TAGS
+    for cell in code(notebook):
+        assert 1 <= len(cell.source.splitlines()) <= 30, cell.source
+        assert not re.search(r"\binteract(ive(_output)?)?\(|@(\w+\.)?interact\b", cell.source)
+
+
+@every_notebook
+def test_executed_in_order_and_cleaned(path):
+    notebook = read(path)
+    cells = code(notebook)
+    advice = f"run `clutrr course refresh {path.stem}`"
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1)), advice
+    assert clean(copy.deepcopy(notebook)) == notebook, advice
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert outputs and not [output for output in outputs if output.output_type == "error"]
+    assert "vnd.jupyter.widget" not in path.read_text(encoding="utf-8")
+    assert not list(local_paths(notebook))
+
+
+@every_notebook
+def test_every_image_has_alt_text(path):
+    for cell in read(path).cells:
+        pages = [cell.source] if cell.cell_type == "markdown" else []
+        assert not any(re.search(r"!\[\s*\]", page) for page in pages), cell.source
+        for output in cell.get("outputs", []):
+            data = output.get("data", {})
+            pages.append(data.get("text/html", ""))
+            for kind in (kind for kind in data if kind.startswith("image/")):
+                assert output.metadata.get(kind, {}).get("alt") or cell.metadata.get("alt"), cell.source
+        for image in re.findall(r"<img\b[^>]*>", "".join(pages)):
+            assert re.search(r"""\balt=["'][^"']""", image), cell.source
+
+
+@every_notebook
+def test_exercises_are_solved_in_the_master_only(path):
+    master = read(path)
+    text = "\n".join(cell.source for cell in master.cells if cell.cell_type == "markdown")
+    exercises = len(re.findall(r"^#+ Exercise\b", text, re.MULTILINE))
+    if 1 <= int(path.name[:2]) <= 11:
+        assert exercises in (2, 3)
+    assert verdicts(master) == [CORRECT] * exercises
+    assert not any("stop=False" in cell.source for cell in code(master))
+    blanks = [
+        cell for cell in code(student_copy(master)) if re.search("# your (code|answer) here", cell.source)
+    ]
+    assert len(blanks) >= exercises and not any(cell.outputs for cell in blanks)
+
+
+@pytest.mark.slow
+@every_notebook
+def test_unsolved_student_copy_runs_with_changed_parameters(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CLUTRR_DATA", raising=False)
+    copy_course([path], tmp_path / "mine")
+    changes = [word for name in CHANGED if name in defaults(path) for word in ("-p", name, CHANGED[name])]
+    assert main(["course", "run", "--from", "mine", "--preset", "smoke", "--timeout", "300", *changes]) == 0
+    assert verdicts(read(tmp_path / "build" / path.name)) == [UNSOLVED] * len(verdicts(read(path)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", [p for p in PATHS if "release" in defaults(p)], ids=lambda path: path.stem)
+def test_runs_on_released_data(path, released, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cell = next(cell for cell in read(path).cells if "parameters" in tags(cell))
+    release = re.findall(r"data_[0-9a-f]{8}", cell.source + " data_089907f8")[0]  # the one it suggests
+    options = ["--preset", "smoke", "--timeout", "300", "-p", "release", release]
+    assert main(["course", "run", path.stem, *options]) == 0
