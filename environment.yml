@@ -5,6 +5,7 @@ dependencies:
   - python>=3.11
   - pip
   - ipykernel>=6.29
+  - ipython>=8.20
   - ipywidgets>=8.1
   - joblib>=1.4
   - jupyter_client>=8.6
@@ -17,6 +18,7 @@ dependencies:
   - numpy>=1.26
   - pandas>=2.2
   - papermill>=2.6
+  - pillow>=10.3
   - plotly>=6.0
   - pooch>=1.8
   - seaborn-base>=0.13

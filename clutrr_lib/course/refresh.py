@@ -54,7 +54,7 @@ def refresh(path: Path, timeout: int | None = None, scratch: Path = Path("build"
 
 def forbid_released_data() -> None:
     """Called in the kernel. The released data's licence keeps it out of committed outputs."""
-    folders = [cache_folder("releases"), *filter(None, [os.environ.pop("CLUTRR_DATA", "")])]
+    folders = [str(cache_folder("releases")), *filter(None, [os.environ.pop("CLUTRR_DATA", "")])]
     prefixes = tuple(os.path.join(os.path.abspath(os.path.expanduser(folder)), "") for folder in folders)
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
