@@ -83,7 +83,7 @@ def _place(edges: list[Edge], people: list[str]) -> dict[str, np.ndarray]:
         x = max([x + COLUMN / 2, *(places[p][0] + COLUMN for p in places if rows[p] == rows[person])])
         places[person] = np.array([x, rows[person] * ROW])
     for person in (p for p in rows if p not in places):
-        taken = np.array([*places.values()] or [(-COLUMN, 0)])
+        taken = np.array([*places.values()] or [np.array([-COLUMN, 0])])
         xs = np.arange(taken[:, 0].min() - COLUMN, taken[:, 0].max() + 1.1 * COLUMN, COLUMN / 4)
         spots = np.column_stack([xs, np.full_like(xs, rows[person] * ROW)])
         kin = [places[p] for p in graph[person] if p in places]

@@ -70,5 +70,5 @@ def section(heading: str, *paragraphs: str) -> str:
 
 
 def image(figure: Figure) -> str:
-    source, alt = base64.b64encode(png(figure)).decode(), escape(figure.get_label())
+    source, alt = base64.b64encode(png(figure)).decode(), escape(str(figure.get_label()))
     return f'<img style="max-width:100%" alt="{alt}" src="data:image/png;base64,{source}">'

@@ -109,7 +109,8 @@ def _curves(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any
         ax.plot(curve.k, curve.accuracy, label=_named(model, rows), **looks[model])
         ax.fill_between(curve.k, curve.low, curve.high, color=looks[model]["color"], alpha=0.15, linewidth=0)
     for paper, model, curve in theirs:
-        curve, look = curve.sort_values("k"), _hollow(looks[model]) | {"linestyle": PAPER_LINES[paper]}
+        curve, look = curve.sort_values("k"), _hollow(looks[model])
+        look["linestyle"] = PAPER_LINES[paper]
         ax.plot(curve.k, curve.accuracy, label=f"{model}, published ({paper})", **look)
     ax.plot(summary.floor(rows, "k"), color=GREY, linestyle=":", linewidth=2, label=FLOOR)
     for k in map(int, filter(None, str(rows.train_k.iloc[0]).split(","))):

@@ -29,7 +29,7 @@ def puzzle_explorer(
     rule_name = rules if isinstance(rules, str) else "your own"
     rule_sets[rule_name] = rules
     kinds = list(dict.fromkeys(["plain", "varied", "crowd", str(templates)]))
-    panel = Panel(
+    panel: Panel = Panel(
         k=ui.IntSlider(k, min=2, max=max(k, 10), continuous_update=False, **labelled("k", 240)),
         noise=ui.Dropdown(options=TASKS, value=noise, **labelled("noise", 170)),
         rules=ui.Dropdown(options=list(rule_sets), value=rule_name, **labelled("rules", 140)),

@@ -67,7 +67,7 @@ def family_figure(puzzle: Puzzle) -> Figure:
 
 
 def story_heading(puzzle: Puzzle) -> str:
-    about = ", ".join(filter(None, [puzzle.k and f"k={puzzle.k}", puzzle.task]))
+    about = ", ".join(filter(None, [f"k={puzzle.k}" if puzzle.k else None, puzzle.task]))
     return f"Story ({about})" if about else "Story"
 
 

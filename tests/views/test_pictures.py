@@ -1,0 +1,101 @@
+import itertools
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import clutrr_lib as cl
+from clutrr_lib.kinship.relations import GENERATION, KIND_OF
+from clutrr_lib.models.registry import MODELS
+from clutrr_lib.views.family import ROW, lay_out
+from clutrr_lib.views.style import describe, png, save, style, styles
+
+
+def words_in(figure):
+    return " ".join(text.get_text() for text in figure.findobj(plt.Text))
+
+
+def test_every_model_has_its_own_colour_and_marker():
+    for key in ("color", "marker"):
+        assert len({style(model)[key] for model in MODELS}) == len(MODELS)
+    assert [style(*m)["linestyle"] for m in [("mac",), ("gin",), ("Mine", "graph")]] == ["-", "--", "--"]
+
+
+def test_variants_keep_the_marker_and_differ():
+    labels = ["mac", "mac+KD", "mac+KD+CL", "mac+KD (no labels)", *(f"mac (epochs={n})" for n in range(6))]
+    looks = styles((label, "text") for label in labels).values()
+    assert {look["marker"] for look in looks} == {"s"}
+    assert len({(look["color"], look["fillstyle"]) for look in looks}) == len(labels)
+
+
+def test_saved_files_are_stable(tmp_path):
+    first, second = (save(cl.show(cl.make_puzzle()), tmp_path / name) for name in ("a.1", "b"))
+    assert [path.name for path in first] == ["a.1.png", "a.1.pdf"]
+    assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_generations_are_rows_and_nobody_overlaps(seed):
+    puzzle = cl.make_puzzle(10, noise="all", seed=seed)
+    drawing = lay_out(puzzle)
+    for a, word, b in puzzle.facts:
+        assert drawing.places[b][1] - drawing.places[a][1] == GENERATION[KIND_OF[word]] * ROW
+    for p, q in itertools.combinations(drawing.places.values(), 2):
+        assert p[1] != q[1] or abs(p[0] - q[0]) > 1
+    kinds = [edge[3] for edge, _, _ in drawing.curves]
+    assert kinds == ["chain"] * 10 + ["noise"] * len(puzzle.noise) + ["question"]
+
+
+def test_show_tells_the_whole_puzzle():
+    puzzle = cl.make_puzzle(3, noise="irrelevant")
+    figure = cl.show(puzzle)
+    assert all(str(step) in figure.get_label() for step in puzzle.proof)
+    assert all(word in words_in(figure) for fact in puzzle.facts for word in fact)
+    assert f"Answer: {puzzle.answer}" in words_in(figure)
+
+
+def test_partial_puzzles_and_odd_text():
+    bare = cl.Puzzle("1", r"[A] paid $\oops{$ to [B].", ("A", "B"))
+    odd = replace(bare, chain=(cl.Fact("A", "son", r"$\x$"),), untyped_noise=(("A", "C"), ("C", "C")))
+    for puzzle in (bare, odd):
+        figure = cl.show(puzzle)
+        assert png(figure).startswith(b"\x89PNG")
+        assert r"$\oops{$" in words_in(figure) and "Answer: not given" in words_in(figure)
+    with pytest.raises(cl.ClutrrError, match="one puzzle"):
+        cl.show([bare])
+    with pytest.raises(cl.ClutrrError, match="matplotlib figure"):
+        describe("figure", "text")
+
+
+def test_released_puzzles(released):
+    for rows in cl.load(released / "data_06b8f2a1.zip").tests.values():
+        assert rows[0].query[0] in words_in(cl.show(rows[0]))
+
+
+def test_the_solvers_families():
+    solution = cl.solve([("Ann", "grandson", "Bob"), ("Bob", "father", "Cy")], {}, ("Ann", "Cy"))
+    assert {"son-in-law", "?1", "husband"} <= set(words_in(cl.show(solution.families)).split())
+    assert "?1" not in words_in(cl.show(solution.families["son"]))
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_each_figure_once_with_alt_text():
+    cells = [
+        "import clutrr_lib as cl, matplotlib.pyplot as plt\nfrom clutrr_lib.views.style import describe\n"
+        "run = cl.train('majority', cl.generate(train_rows=20, test_rows=5))\ncl.show(cl.make_puzzle())",
+        "fig, ax = plt.subplots()\ndescribe(fig, 'Last line')",
+        "fig, ax = plt.subplots()\ndescribe(ax, 'Not the last line')\npass",
+        "cl.plot_generalization(run)",
+        "fig, ax = plt.subplots()\ncl.plot_generalization(run, ax=ax)",
+        "cl.puzzle_explorer()",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    NotebookClient(notebook, timeout=200).execute()
+    starts = ["A puzzle", "Last line", "Not the last", "Accuracy by", "Accuracy by", "A puzzle"]
+    for cell, start in zip(notebook.cells, starts, strict=True):
+        [output] = cell.outputs
+        assert output.metadata["image/png"]["alt"].startswith(start)
+        assert len(output.data["image/png"]) < 60_000
+    assert "application/vnd.jupyter.widget-view+json" in output.data

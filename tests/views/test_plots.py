@@ -1,0 +1,85 @@
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import clutrr_lib as cl
+from clutrr_lib.views.plots import confusion
+from clutrr_lib.views.summary import summarize
+
+
+def results(*changes):
+    row = {"model": "mac", "inputs": "text", "supervision": "answers", "preset": "class", "seed": 0}
+    row |= {"data": "toy", "fingerprint": "abc", "train_k": "2,3", "train_noise": "clean"}
+    row |= {"k": 2, "noise": "clean", "rows": 100, "correct": 50, "majority_correct": 10}
+    row |= {"entailed_rows": 40, "entailed_correct": 30}
+    return pd.DataFrame([row | change for change in changes])
+
+
+def lines(ax):
+    return {line.get_label(): list(line.get_ydata()) for line in ax.lines}
+
+
+def test_the_band_is_wilson_for_one_seed_and_the_range_for_more():
+    [one] = summarize(results({}), "k").itertuples()
+    assert (one.low, one.high) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    table = results({}, {"seed": 1, "correct": 60}, {"seed": 2, "correct": 100})
+    [many] = summarize(table, "k").itertuples()
+    assert (many.low, many.accuracy, many.high) == pytest.approx((0.5, 0.7, 1))
+    assert "Preset: class. Data: toy. 3 seeds. Band: range over" in cl.plot_generalization(table).get_label()
+
+
+def test_curve_floor_and_shading():
+    table = results({"k": 4, "correct": 20}, {})
+    [ax] = cl.plot_generalization(table).axes
+    assert lines(ax) == {"mac · text": [0.5, 0.2], "majority answer": [0.1, 0.1]}
+    assert [span.get_x() for span in ax.patches] == [1.5, 2.5]
+    assert lines(cl.plot_generalization(table, entailed=True).axes[0])["mac · text"] == [0.75, 0.75]
+
+
+@pytest.mark.parametrize("key", ["data", "fingerprint", "noise", "preset", "train_noise"])
+def test_unlike_rows_are_never_averaged(key):
+    table = results({}, {key: "other", "correct": 90})
+    axes = cl.plot_generalization(table).axes
+    assert [lines(ax)["mac · text"] for ax in axes] == [[0.5], [0.9]]
+    assert axes[0].get_title() != axes[1].get_title()
+    with pytest.raises(cl.ClutrrError, match="2 panels"):
+        cl.plot_generalization(table, ax=Figure().subplots())
+
+
+def test_published_numbers_are_named_by_paper():
+    [ax] = cl.plot_generalization(results({}), published=True).axes
+    known = cl.published().query("model == 'mac' and train_k == '2,3'").dropna(subset="k")
+    for paper, accuracy in known[known.k == 2][["paper", "accuracy"]].to_numpy():
+        assert lines(ax)[f"mac, published ({paper})"] == [accuracy]
+    assert len(ax.lines) == 4
+    assert "None of this" in cl.plot_generalization(results({"model": "Mine"}), published=True).get_label()
+
+
+def test_robustness_compares_noises_at_the_same_lengths():
+    table = results({"correct": 100}, {"k": 3}, {"k": 3, "noise": "supporting", "correct": 30})
+    [ax] = cl.plot_robustness(table).axes
+    assert lines(ax)["mac · text"] == [0.5, 0.3]
+    assert ax.get_xlabel() == "test noise (k=3)"
+
+
+def test_confusion_counts_missing_answers():
+    rows = pd.DataFrame({"answer": ["son", "son", "wife", None], "prediction": ["son", "wife", "", "son"]})
+    assert confusion(rows).to_numpy().tolist() == [[1, 1, 0], [0, 0, 1], [0, 0, 0]]
+
+
+def test_history_and_confusion_of_a_run():
+    data = cl.generate(test_k=[2], train_rows=20, test_rows=10)
+    run = cl.train("lstm-mean", data, preset="smoke", epochs=2, progress=False)
+    left, right = cl.plot_history(run).axes
+    assert list(left.lines[0].get_ydata()) == list(run.history.loss)
+    assert lines(right)["epoch kept"] == [run.record["validation_accuracy"]]
+    assert f"{run.predictions.correct.sum()} of 10 right" in cl.plot_confusion(run).get_label()
+    with pytest.raises(cl.ClutrrError, match="no history"):
+        cl.plot_history(cl.train("majority", data))
+
+
+@pytest.mark.parametrize("bad", [pd.DataFrame({"k": [2]}), results({}).iloc[:0], "mac"])
+def test_bad_results(bad):
+    for plot in (cl.plot_generalization, cl.plot_robustness):
+        with pytest.raises(cl.ClutrrError):
+            plot(bad)
