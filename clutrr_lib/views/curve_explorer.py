@@ -122,9 +122,9 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
         redraw()
 
     def train_with_bar(_: Any) -> None:
+        panel.progress.clear_output()
         with panel.progress:  # catches the training loop's own progress bars
             guarded(train, panel.error)()
-        panel.progress.outputs = ()
 
     def still() -> Figure:
         if len(rows := shown()):

@@ -21,7 +21,7 @@ LINES: dict[str, dict[str, Any]] = {
     "other ties": {"color": "#999999", "linestyle": "-", "linewidth": 0.8},
 }
 BOXES = {"female": "round,pad=0.35,rounding_size=0.8", "male": "square,pad=0.3"}
-BENDS = [0, *(side * bend for bend in (0.25, 0.45, 0.7, 1.0, 1.4) for side in (1, -1))]
+BENDS = [0, *(side * bend for bend in (0.25, 0.45, 0.7, 1.0, 1.4, 1.9, 2.5) for side in (1, -1))]
 T = np.linspace(0, 1, 81)[:, None]
 Edge = tuple[str, str, str, str]  # from, label, to, and a key of LINES
 

@@ -2,12 +2,14 @@
 
 import io
 import sys
+import textwrap
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from PIL import Image
@@ -108,6 +110,21 @@ def new_figure(width: float, height: float, layout: Any = "constrained") -> Figu
     figure = Figure((width, height), dpi=DPI, layout=layout, facecolor="white")
     vars(figure)["fitted"] = True
     return figure
+
+
+def tidy(ax: Axes, label: str) -> None:
+    ax.set(ylim=(-0.02, 1.04), ylabel=label, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="#DDDDDD", linewidth=0.6)
+
+
+def add_caption(under: Figure | Axes, text: str, letters: int) -> None:
+    font: dict[str, Any] = {"size": 8, "color": "#555555", "parse_math": False}
+    text = textwrap.fill(text, max(letters, 20))
+    if isinstance(under, Figure):
+        under.supxlabel(text, x=0.01, ha="left", **font)
+    else:
+        under.annotate(text, (0, 0), (0, -36), "axes fraction", "offset points", va="top", **font)
 
 
 def save(figure: Figure, path_without_suffix: str | Path) -> list[Path]:

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import clutrr_lib as cl
-from clutrr_lib.views.plots import confusion
+from clutrr_lib.views.run_plots import confusion
 from clutrr_lib.views.summary import summarize
 
 

@@ -1,0 +1,96 @@
+"""Charts of single runs: how they trained, and which answers they confuse."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.kinship.relations import WORDS
+from clutrr_lib.views import summary
+from clutrr_lib.views.style import add_caption, describe, new_figure, styles, tidy
+
+
+def plot_history(*runs: Any) -> Figure:
+    """Training loss and validation accuracy by epoch. A ring marks the epoch that was kept."""
+    flat = [run for item in runs for run in (item if isinstance(item, list | tuple) else [item])]
+    table = summary.as_table(flat)
+    if untrained := next((run for run in flat if run.history.empty), None):
+        raise ClutrrError(f"{untrained.label} is not trained, so it has no history.")
+    names = _history_names(flat)
+    looks = styles((name, run.record["inputs"]) for name, run in zip(names, flat, strict=True))
+    figure, told = new_figure(10, 3.6), []
+    left, right = figure.subplots(1, 2)
+    for name, run in zip(names, flat, strict=True):
+        look = looks[name] | {"markevery": max(1, run.history.epoch.max() // 10)}
+        for _, epochs in run.history.groupby("restart"):
+            left.plot(epochs.epoch, epochs.loss, **look)
+            right.plot(epochs.epoch, epochs.validation_accuracy, label=name, **look)
+        best = run.history.sort_values(["validation_accuracy", "validation_loss"], ascending=[False, True])
+        epoch, accuracy = int(best.epoch.iloc[0]), best.validation_accuracy.iloc[0]
+        right.plot(epoch, accuracy, "ko", markersize=13, fillstyle="none", label="epoch kept", clip_on=False)
+        told.append(f"{name} reaches {accuracy:.2f} at epoch {epoch}")
+    for ax, label in ((left, "training loss"), (right, "validation accuracy")):
+        tidy(ax, label)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.set_xlabel("epoch")
+    left.autoscale(axis="y")
+    keys = {name: line for line, name in zip(*right.get_legend_handles_labels(), strict=True)}
+    keys["epoch kept"] = keys.pop("epoch kept")
+    figure.legend(keys.values(), keys, loc="outside right center", frameon=False, fontsize=8.5)
+    add_caption(figure, summary.caption(table, "") if len(table) else "", 145)
+    return describe(figure, f"Training loss and validation accuracy by epoch. {'; '.join(told)}.")
+
+
+def _history_names(runs: list[Any]) -> list[str]:
+    facts = [run.record["settings"] | {key: run.record[key] for key in ("seed", "data")} for run in runs]
+    names = []
+    for run, own in zip(runs, facts, strict=True):
+        alike = [other for other, peer in zip(facts, runs, strict=True) if peer.label == run.label]
+        differ = [f"{key}={value}" for key, value in own.items() if any(o[key] != value for o in alike)]
+        names.append(f"{run.label} ({', '.join(differ)})" if differ else run.label)
+    return names
+
+
+def confusion(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Counts of rows, with a row for each answer and a column for each prediction."""
+    rows = predictions[predictions.answer.notna()]
+    given = rows.prediction.where(rows.prediction.isin(WORDS), "no answer")
+    seen = {*rows.answer, *given}
+    words = [word for word in (*WORDS, "no answer") if word in seen]
+    return pd.crosstab(rows.answer, given).reindex(index=words, columns=words, fill_value=0)
+
+
+def plot_confusion(run: Any, rows: pd.DataFrame | None = None) -> Figure:
+    """Which answers a run takes for which, over its test rows or over some `rows` of `run.predictions`."""
+    import seaborn as sns
+
+    if not hasattr(run, "predictions"):
+        raise ClutrrError("plot_confusion takes one run, as cl.train returns it.")
+    counts = confusion(run.predictions if rows is None else rows)
+    if counts.empty:
+        raise ClutrrError("There are no test rows with answers to plot.")
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    figure = new_figure(6.6, 6.2, None)
+    ax, bar = figure.add_axes((0.21, 0.25, 0.66, 0.7)), figure.add_axes((0.89, 0.25, 0.02, 0.7))
+    sns.heatmap(
+        shares, vmin=0, vmax=1, cmap="Blues", xticklabels=False, yticklabels=False, ax=ax, cbar_ax=bar
+    )
+    ticks = np.arange(len(counts)) + 0.5  # set here, as seaborn would draw the figure just to measure them
+    ax.set_xticks(ticks, counts.columns, rotation=90, size=8)
+    ax.set_yticks(ticks, counts.index, size=8)
+    for i, j in zip(*counts.to_numpy().nonzero(), strict=True):
+        colour = "white" if shares.iat[i, j] > 0.55 else "black"
+        ax.text(j + 0.5, i + 0.5, counts.iat[i, j], ha="center", va="center", size=6.5, color=colour)
+    right, total = int(np.trace(counts)), int(counts.sum().sum())
+    heading = f"{run.label}: {right:,} of {total:,} right"
+    ax.set(xlabel="prediction", ylabel="answer", title=heading)
+    bar.set_ylabel("share of the answer's rows", size=8)
+    bar.tick_params(labelsize=8)
+    about = f"Preset: {run.record['preset']}. Data: {run.record['data']}. 1 seed. Numbers count test rows."
+    add_caption(figure, about, 110)
+    errors = counts.mask(np.eye(len(counts), dtype=bool), 0).stack()
+    worst = " Commonest error: {} taken for {}.".format(*errors.idxmax()) * (right < total)
+    return describe(figure, f"Confusion heatmap of {heading}.{worst} {about}")
