@@ -140,7 +140,8 @@ def draw(drawing: Drawing, ax: Axes) -> None:
             ax.fill(*head.T, color=line["color"], linewidth=0, zorder=3)
         font: dict[str, Any] = {"size": 13, "weight": "bold"} if kind == "question" else {"size": 8}
         colour = line["color"] if kind in ("chain", "question") else "#555555"
-        ax.text(spot[0], spot[1], word, color=colour, bbox=backing, zorder=4, **font, **text)
+        label = word.replace("-in-law", "-\nin-law")  # on one line it would reach its neighbours
+        ax.text(spot[0], spot[1], label, color=colour, bbox=backing, zorder=4, **font, **text)
     for name, (x, y) in drawing.places.items():
         asked = name in drawing.query
         box = {

@@ -14,7 +14,7 @@ from clutrr_lib.views.style import describe, png, save, style, styles
 
 
 def words_in(figure):
-    return " ".join(text.get_text() for text in figure.findobj(plt.Text))
+    return " ".join(text.get_text() for text in figure.findobj(plt.Text)).replace("\n", "")
 
 
 def test_every_model_has_its_own_colour_and_marker():
