@@ -20,3 +20,30 @@ def released():
     if not folder or not (Path(folder) / "data_089907f8.zip").exists():
         pytest.skip("needs the released CLUTRR data: set CLUTRR_DATA to its folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A data set that any model trains on in a moment."""
+    from clutrr_lib import generate
+
+    return generate(train_k=[2, 3], test_k=[2, 5], train_rows=40, test_rows=10, seed=1)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a randomly initialised BERT that spells words letter by letter."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("bert")
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    pieces += ["mother", "father", "son", "daughter", "sister", "brother", "wife", "husband"]
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=800, **sizes)).save_pretrained(
+        folder
+    )
+    return str(folder)

@@ -1,4 +1,4 @@
-"""Run a grid of jobs on this machine or on a Dask cluster. Each leaves one small record, so a sweep resumes."""
+"""Run a grid of jobs here or on a Dask cluster. Each leaves one small record, so a sweep resumes."""
 
 import re
 import statistics

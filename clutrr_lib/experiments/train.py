@@ -174,12 +174,12 @@ def _claim(folder: Path, key: str) -> None:
     if folder.is_file():
         raise ClutrrError(f"{folder} is a file. A run needs a folder.")
     owner = next((path for name in ("run.json", "started.json") if (path := folder / name).exists()), None)
-    if owner and read_json(owner, ADVICE).get("key") != key:
-        raise ClutrrError(f"{folder} holds a run with other data, settings or code. Choose another folder.")
-    if not owner and any(folder.glob("[!.]*")):
-        raise ClutrrError(f"{folder} holds other files. Choose an empty folder for the run.")
-    if not owner:
+    if all(path.name == "started.json" for path in folder.glob("[!.]*")):  # nothing to lose
         write_json(folder / "started.json", {"key": key})
+    elif not owner:
+        raise ClutrrError(f"{folder} holds other files. Choose an empty folder for the run.")
+    elif read_json(owner, ADVICE).get("key") != key:
+        raise ClutrrError(f"{folder} holds a run with other data, settings or code. Choose another folder.")
 
 
 def _supervision(model: str | type, settings: Settings) -> str:

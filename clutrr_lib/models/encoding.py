@@ -70,6 +70,8 @@ class Ragged:
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         """The rows, padded to the longest of them."""
+        if not len(self.values):  # the side of the puzzles that this model does not see
+            return self.values.expand(len(rows), *self.values.shape)
         lengths = self.lengths[rows, None]
         steps = torch.arange(int(lengths.max()))
         padding = steps >= lengths

@@ -42,23 +42,23 @@ def read_out(x: Tensor, graph: Data, classify: nn.Module) -> Output:
 
 
 class GATLayer(MessagePassing):
-    """x_i <- combine(sum_j a_ij m_ij), where m_ij = [W x_j, e_ij] and a_ij = softmax_j(score(x_i, m_ij)).
+    """x_i <- norm(relu(W sum_j a_ij m_ij)), with m_ij = [x_j, e_ij] and a_ij = softmax_j(u . x_i + v . m_ij).
 
     The relation e_ij is in the message. Stock GAT layers use it in the score alone, and lose it.
     """
 
     def __init__(self, width: int) -> None:
         super().__init__(aggr="sum")
-        self.w = nn.Linear(width, width, bias=False)
-        self.score = nn.Linear(2 * width + EDGE, 1)
+        self.u = nn.Linear(width, 1)
+        self.v = nn.Linear(width + EDGE, 1, bias=False)
         self.combine = nn.Sequential(nn.Linear(width + EDGE, width), nn.ReLU(), nn.LayerNorm(width))
 
     def forward(self, x: Tensor, edge_index: Tensor, relation: Tensor) -> Tensor:  # [N, D], [2, E], [E, EDGE]
-        return self.combine(self.propagate(edge_index, x=self.w(x), relation=relation))
+        return self.combine(self.propagate(edge_index, x=x, bias=self.u(x), relation=relation))
 
-    def message(self, x_i: Tensor, x_j: Tensor, relation: Tensor, index: Tensor, size_i: int) -> Tensor:
+    def message(self, x_j: Tensor, bias_i: Tensor, relation: Tensor, index: Tensor, size_i: int) -> Tensor:
         message = torch.cat([x_j, relation], -1)
-        score = nn.functional.leaky_relu(self.score(torch.cat([x_i, message], -1)), 0.2)
+        score = nn.functional.leaky_relu(bias_i + self.v(message), 0.2)
         return softmax(score, index, num_nodes=size_i) * message
 
 
@@ -94,7 +94,7 @@ class GAT(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         graph = to_graph(batch, self.settings.inverse_edges)
-        x = self.entities(batch)[batch.people]  # [N, D]
+        x = self.entities(batch.entity[batch.people])  # [N, D]
         edge_index, edge_type = add_self_loops(graph.edge_index, graph.edge_type, SELF, len(x))
         relation = self.relations(edge_type)
         for _ in range(self.settings.depth):
@@ -118,7 +118,7 @@ class GIN(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         graph = to_graph(batch, self.settings.inverse_edges)
-        x = self.entities(batch)[batch.people]  # [N, D]
+        x = self.entities(batch.entity[batch.people])  # [N, D]
         relation = self.relations(graph.edge_type)
         for layer in self.layers:
             x = self.dropout(layer(x, graph.edge_index, relation))

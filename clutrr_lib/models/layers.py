@@ -56,13 +56,15 @@ class Entities(nn.Module):
         table = torch.randn(1 if policy == "shared" else MAX_PEOPLE, width)
         self.table = nn.Parameter(table, requires_grad=policy in ("learned", "shared"))
 
-    def forward(self, batch: Batch) -> Tensor:  # [B, P, D]
-        vectors = nn.functional.embedding(batch.entity.clamp(0, len(self.table) - 1), self.table)
+    def forward(self, entity: Tensor) -> Tensor:  # [B, P] -> [B, P, D]
+        vectors = nn.functional.embedding(entity.clamp(0, len(self.table) - 1), self.table)
         return torch.randn_like(vectors) if self.policy == "random" and self.training else vectors
 
     def at_mentions(self, words: Tensor, batch: Batch) -> Tensor:
         """Word vectors [B, L, D] with each name replaced by its person's vector."""
-        return torch.where(batch.person[..., None] >= 0, take(self(batch), batch.person.clamp(min=0)), words)
+        return torch.where(
+            batch.person[..., None] >= 0, take(self(batch.entity), batch.person.clamp(min=0)), words
+        )
 
 
 class BiLSTM(nn.Module):

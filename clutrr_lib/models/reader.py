@@ -61,9 +61,10 @@ class Reader(nn.Module):
         stories = [[token.strip("[]") or token for token in tokenize(puzzle.story)] for puzzle in puzzles]
         return self.pretrained.prepare([puzzle.id for puzzle in puzzles], stories)
 
-    def hide(self, tokens: Tensor) -> Tensor:
+    def hide(self, tokens: Tensor, chance: float) -> Tensor:
         """In training, make some words unknown, as some will be at test time."""
-        chance = self.settings.word_dropout * self.training
+        if not self.training:
+            return tokens
         return tokens.masked_fill((torch.rand_like(tokens.float()) < chance) & (tokens > PERSON), UNKNOWN)
 
     def score(self, words: Tensor, person: Tensor, sentence: Tensor, people: int) -> tuple[Tensor, Tensor]:
@@ -115,7 +116,7 @@ class Reader(nn.Module):
         return own, female.view(-1, people), facts[:, :people, people:]
 
     def scores(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        words = self.words(self.hide(batch.tokens))
+        words = self.words(self.hide(batch.tokens, self.settings.word_dropout))
         if self.pretrained and self.project:
             words = words + self.project(self.dropout(self.pretrained(batch)))
         words = self.dropout(words)
@@ -124,7 +125,7 @@ class Reader(nn.Module):
         else:
             facts, female = self.score(words, batch.person, batch.sentence, batch.entity.shape[1])
             strangers = facts[:0]
-        return facts, female + 10 * self.name_gender(self.hide(batch.name)).squeeze(-1), strangers
+        return facts, female + 10 * self.name_gender(self.hide(batch.name, 0.5)).squeeze(-1), strangers
 
     def believe(self, facts: Tensor, female: Tensor) -> tuple[Tensor, Tensor]:
         """Scores become probabilities. "No fact" has the score 0, and a fact may be told backwards."""
@@ -141,8 +142,9 @@ class Reader(nn.Module):
         facts, female, strangers = self.scores(batch)
         beliefs, genders = self.believe(facts, female)
         logits = self.reasoner.answer(beliefs, genders, batch.query)
+        story = beliefs.sum((1, 2))  # how many facts of each kind it tells
         if not batch.facts.shape[1]:
-            return Output(logits)
+            return Output(logits, story)
 
         # The training graph says which facts to read, which not to, and who is female.
         stated, known = stated_facts(batch) > 0, batch.gender >= 0
@@ -151,7 +153,7 @@ class Reader(nn.Module):
         gender = nn.functional.binary_cross_entropy_with_logits(
             female[known], batch.gender[known].float(), reduction="sum"
         )
-        return Output(logits, loss=(missed + invented + gender) / len(logits))
+        return Output(logits, story, loss=(missed + invented + gender) / len(logits))
 
 
 def surprise(scores: Tensor) -> Tensor:

@@ -1,0 +1,117 @@
+import json
+
+import pytest
+from torch import nn
+
+import clutrr_lib as cl
+from clutrr_lib.experiments import records
+from clutrr_lib.experiments.sweep import file_name, plan
+from clutrr_lib.storage import cache_folder
+
+SMOKE = {"preset": "smoke", "seeds": 1, "progress": False}
+
+
+@pytest.fixture
+def mine():
+    """A class that no worker can import, as in a notebook."""
+
+    class Mine(nn.Module):
+        inputs = "text"
+
+        def __init__(self, vocabulary, settings):
+            super().__init__()
+            self.words = nn.EmbeddingBag(len(vocabulary), 22, padding_idx=0)
+
+        def forward(self, batch):
+            return self.words(batch.tokens)
+
+    return Mine
+
+
+def test_grids_share_their_common_runs():
+    def names(grid):
+        return {file_name(job, "paper") for job in plan(grid, None, None, None, {})}
+
+    assert len(names("robustness")) == 4 * 7 * 3
+    assert len(names("robustness") & names("baselines")) == 4 * 2 * 3
+    assert len(names("shared-entities") - names("robustness") - names("generalization")) == 2 * 2 * 3
+
+
+def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
+    options = SMOKE | {"out": tmp_path / "out", "models": ["gin", "mac", "lstm-attn"]}
+    assert list(cl.sweep("sound", **options).status) == ["done"] * 5
+    assert len(list(cache_folder("runs").glob("gin-*"))) == 1
+    files = sorted((tmp_path / "out").iterdir())
+    written, lost = [file.stat().st_mtime_ns for file in files], files[0].read_text()
+    assert json.loads(lost).keys() >= {"settings", "seed", "commit", "fingerprint", "scores", "cpu_seconds"}
+    files[0].unlink()
+    listing = cl.sweep("sound", dry_run=True, **options)
+    assert sorted(listing.status) == ["done"] * 4 + ["to do"] and not files[0].exists()
+    cl.sweep("sound", **options)
+    assert files[0].read_text() == lost and [file.stat().st_mtime_ns for file in files[1:]] == written[1:]
+
+
+def test_a_failed_run_is_recorded_and_the_rest_go_on(tmp_path, mine):
+    class Broken(mine):
+        def forward(self, batch):
+            raise RuntimeError("out of ideas")
+
+    report = cl.sweep("sound", models=[Broken, mine], out=tmp_path / "out", **SMOKE)
+    assert list(report.status) == ["failed", "done"] and report.error[0] == "RuntimeError: out of ideas"
+    [failure] = (tmp_path / "out").glob("*.failed")
+    assert "out of ideas" in failure.read_text()
+    assert set(cl.results(tmp_path / "out", ours=False).model) == {"Mine"}
+
+
+def test_results_merge_only_on_the_same_data(tmp_path, mine, monkeypatch):
+    cl.sweep("sound", models=["majority"], out=tmp_path / "ours", **SMOKE)
+    cl.sweep("sound", models=[mine], out=tmp_path / "mine", **SMOKE)
+    monkeypatch.setattr(records, "OUR_RECORDS", tmp_path / "ours")
+    merged = cl.results(tmp_path / "mine")
+    assert (set(merged.model), set(merged.data)) == ({"majority", "Mine"}, {"sound"})
+    assert merged[merged.model == "majority"].eval("accuracy == majority").all()
+    [file] = (tmp_path / "mine").iterdir()
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"fingerprint": "abcdef0123"}))
+    with pytest.warns(match="another version of sound"):
+        assert set(cl.results(tmp_path / "mine").data) == {"sound", "sound (abcdef)"}
+
+
+def test_small_presets_cannot_write_to_figures():
+    for folder in (records.OUR_RECORDS, records.OUR_RECORDS.parent):
+        with pytest.raises(cl.ClutrrError, match="Only the paper preset"):
+            cl.sweep("sound", out=folder, dry_run=True, **SMOKE)
+
+
+def test_published_numbers_take_our_names():
+    rows = cl.published().query("paper == 'Dong 2020' and model == 'lstm-attn+KD+CL'")
+    assert rows.query("train_k == '3,4' and k == 2").accuracy.tolist() == [0.53]
+    assert (
+        rows.query("item == 'Table 3' and train_noise == 'supporting' and noise == 'clean'").accuracy.item()
+        == 0.57
+    )
+
+
+def test_compare_tells_settings_apart(small):
+    runs = [cl.train("gin", small, preset="smoke", depth=depth, seed=s) for depth in (1, 2) for s in (0, 1)]
+    assert cl.compare(runs).model.value_counts().to_dict() == {"gin (depth=1)": 4, "gin (depth=2)": 4}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cluster", [False, True])
+def test_two_workers_give_the_results_of_one(tmp_path, mine, monkeypatch, cluster):
+    def swept(name, **options):
+        report = cl.sweep("sound", models=["lstm-attn", mine], out=tmp_path / name, **SMOKE, **options)
+        assert list(report.status) == ["done"] * 3, report.error.tolist()
+        return cl.results(tmp_path / name, ours=False)[["model", "k", "correct"]].values.tolist()
+
+    if cluster:
+        distributed = pytest.importorskip("distributed")
+        options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with distributed.LocalCluster(**options) as workers, distributed.Client(workers) as client:
+            with distributed.get_task_stream(client) as tasks:
+                parallel = swept("two", scheduler=workers.scheduler_address)
+            assert len(tasks.data) >= 4  # a teacher and three runs
+    else:
+        parallel = swept("two", jobs=2)
+    monkeypatch.setenv("CLUTRR_CACHE", str(tmp_path / "other cache"))
+    assert parallel == swept("one")

@@ -1,0 +1,197 @@
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+
+import clutrr_lib as cl
+from clutrr_lib.experiments.keys import code_key
+from clutrr_lib.experiments.loop import Trainer, training_batches
+from clutrr_lib.experiments.train import hold_out
+from clutrr_lib.models.registry import MODELS, TRAINED
+
+SMOKE = {"preset": "smoke", "progress": False}
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def same_weights(first, second):
+    return all(map(torch.equal, first.network.state_dict().values(), second.network.state_dict().values()))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_trains_scores_and_reloads(small, tiny_bert, model):
+    run = cl.train(model, small, encoder=tiny_bert if "bert" in model else "", **SMOKE)
+    answers = cl.load_run(run.folder).predict(small.test)
+    assert answers == list(run.predictions.prediction)
+    assert run.overall == sum(a == p.answer for a, p in zip(answers, small.test, strict=True)) / 20
+    assert list(run.accuracy) == ["1.2_test", "1.5_test"]
+    assert sorted(path.name for path in run.folder.iterdir()) == [
+        "predictions.json",
+        "run.json",
+        "weights.pt",
+    ]
+
+
+def test_accuracy_counts_examples_not_splits(small):
+    right = [replace(puzzle, answer="son") for puzzle in small.train]
+    splits = {
+        "train": right,
+        "a": right[:3],
+        "b": [replace(right[0], answer="aunt"), replace(right[1], answer=None)],
+    }
+    run = cl.train("majority", cl.Dataset(splits))
+    assert (run.accuracy, run.overall) == ({"a": 1, "b": 0}, 0.75)
+
+
+def test_validation_comes_from_training_lengths(small):
+    rows, held_out = hold_out(small, 0.2)
+    assert (len(rows), len(held_out)) == (64, 16)
+    assert sorted(p.id for p in rows + held_out) == sorted(p.id for p in small.train)
+    given = cl.Dataset({"train": small.train, "validation": small.test})
+    assert hold_out(given, 0.2) == (small.train, small.splits["1.2_test"])
+
+
+def test_test_rows_reach_neither_weights_nor_vocabulary(small):
+    other = cl.Dataset(
+        small.splits | {"1.2_test": [replace(p, story=p.story + " Zyzzyva.") for p in small.test]}
+    )
+    first, second = (cl.train("lstm-attn", data, epochs=2, **SMOKE) for data in (small, other))
+    assert same_weights(first, second) and "zyzzyva" not in second.vocabulary
+
+
+def test_the_best_epoch_of_the_best_restart_is_kept():
+    data = cl.generate(train_rows=150, test_rows=0)
+    run = cl.train("gin", data, preset="class", epochs=40, patience=3, restarts=2, learning_rate=0.02)
+    held_out = hold_out(data, 0.2)[1]
+    right = sum(a == p.answer for a, p in zip(run.predict(held_out), held_out, strict=True))
+    assert right / 60 == run.history.validation_accuracy.max() > run.history.validation_accuracy.iloc[-1]
+    for _, epochs in run.history.groupby("restart"):
+        assert len(epochs) == epochs.validation_accuracy.argmax() + 1 + 3
+
+
+def test_a_seed_repeats_a_run_and_leaves_the_callers_random_numbers(small, tmp_path):
+    state = torch.get_rng_state()
+    runs = [cl.train("mac", small, seed=s, out=tmp_path / str(i), **SMOKE) for i, s in enumerate([3, 3, 4])]
+    assert same_weights(runs[0], runs[1]) and not same_weights(runs[0], runs[2])
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.fixture
+def interrupted(small, tmp_path, monkeypatch):
+    """The arguments of a distilled run that was stopped in its third epoch, and the epochs begun so far."""
+    options = SMOKE | {
+        "teacher": cl.train("gin", small, **SMOKE),
+        "epochs": 4,
+        "dropout": 0.2,
+        "batch_size": 16,
+    }
+    begun, epoch = [], Trainer.epoch
+
+    def breaking(self, encoded, number, bar):
+        begun.append(number)
+        if len(begun) == 3:
+            raise KeyboardInterrupt
+        return epoch(self, encoded, number, bar)
+
+    monkeypatch.setattr(Trainer, "epoch", breaking)
+    with pytest.raises(KeyboardInterrupt):
+        cl.train("mac", small, out=tmp_path / "run", **options)
+    return options, begun
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(small, tmp_path, interrupted):
+    options, begun = interrupted
+    with pytest.raises(cl.ClutrrError, match="unfinished"):
+        cl.load_run(tmp_path / "run")
+    resumed = cl.train("mac", small, out=tmp_path / "run", **options)
+    cl.train("mac", small, out=tmp_path / "run", **options)  # finished: only loaded
+    assert begun == [0, 1, 2, 2, 3]
+    unbroken = cl.train("mac", small, **options)
+    assert same_weights(resumed, unbroken) and list(resumed.history.loss) == list(unbroken.history.loss)
+
+
+def test_a_damaged_checkpoint_is_a_clear_error(small, tmp_path, interrupted):
+    path = tmp_path / "run" / "checkpoint-0.pt"
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(cl.ClutrrError, match="checkpoint-0.pt is missing or damaged. Delete it"):
+        cl.train("mac", small, out=path.parent, **interrupted[0])
+
+
+def test_damaged_or_newer_runs_are_clear_errors(small):
+    run = cl.train("lstm-mean", small, **SMOKE)
+    weights, record = run.folder / "weights.pt", run.folder / "run.json"
+    content = bytearray(weights.read_bytes())
+    content[content.index(run.network.classify[0].weight.detach().numpy().tobytes())] ^= 1
+    weights.write_bytes(content)
+    with pytest.raises(cl.ClutrrError, match="damaged"):
+        cl.load_run(run.folder).predict(small.test)
+    for text, message in [
+        (json.dumps({"format": 99}), "format 99"),
+        ("{", "damaged"),
+        ('{"format": 1}', "damaged"),
+    ]:
+        record.write_text(text)
+        with pytest.raises(cl.ClutrrError, match=message):
+            cl.load_run(run.folder)
+
+
+def test_nothing_is_overwritten(small, tmp_path):
+    cl.train("gin", small, out=tmp_path / "run", **SMOKE)
+    with pytest.raises(cl.ClutrrError, match="other data, settings or code"):
+        cl.train("gin", small, out=tmp_path / "run", seed=1, **SMOKE)
+    with pytest.raises(cl.ClutrrError, match="other files"):
+        cl.train("gin", small, out=tmp_path, **SMOKE)
+
+
+def test_a_refused_run_leaves_its_folder_free(small, tmp_path):
+    bare = cl.Dataset({"train": [replace(puzzle, chain=()) for puzzle in small.train]})
+    with pytest.raises(cl.ClutrrError, match="no facts"):
+        cl.train("gin", bare, out=tmp_path / "run", **SMOKE)
+    assert cl.train("gin", small, out=tmp_path / "run", **SMOKE).folder == tmp_path / "run"
+
+
+def test_the_key_follows_a_notebook_class_and_its_helpers():
+    def key(source):
+        cell = {"__name__": "notebook", "torch": torch}
+        exec(source, cell)
+        return code_key(cell["Mine"])
+
+    source = (
+        "W = 8\ndef f(x): return x + 1\nclass Mine(torch.nn.Module):\n  def forward(self, x): return f(x) * W"
+    )
+    assert key(source) == key("\n\n" + source)
+    assert (
+        len({key(source.replace(*edit)) for edit in [("", ""), ("8", "9"), ("+ 1", "+ 2"), ("* W", "/ W")]})
+        == 4
+    )
+
+
+def test_buckets_use_every_row_once_with_little_padding():
+    torch.manual_seed(0)
+    sizes = torch.randint(10, 100, (1005,))
+    batches = training_batches(sizes, 20, bucket=True)
+    assert sorted(torch.cat(batches).tolist()) == list(range(1005))
+    assert sum(len(rows) * sizes[rows].max() for rows in batches) < 1.1 * sizes.sum()
+
+
+@pytest.mark.parametrize("model", ["lstm-attn", "rn", "mac", "gat", "gin", "reader"])
+def test_bfloat16_follows_float32(small, model):
+    half, full = (
+        cl.train(model, small, precision=p, **SMOKE).history.loss[0] for p in ("bfloat16", "float32")
+    )
+    assert half != full and half == pytest.approx(full, rel=0.05)
+
+
+@needs_gpu
+@pytest.mark.parametrize("model", TRAINED)
+def test_cuda_with_mixed_precision_follows_the_cpu(small, tiny_bert, model):
+    options = SMOKE | {
+        "encoder": tiny_bert if "bert" in model else "",
+        "entities": "fixed",
+        "word_dropout": 0,
+    }
+    if model == "mac":
+        options["teacher"] = cl.train("gin", small, device="cuda", **SMOKE)
+    gpu, cpu = (cl.train(model, small, device=device, **options) for device in ("cuda", "cpu"))
+    assert gpu.history.loss[0] == pytest.approx(cpu.history.loss[0], rel=0.1)
+    assert cl.load_run(gpu.folder).predict(small.test) == list(gpu.predictions.prediction)
