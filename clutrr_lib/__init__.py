@@ -26,6 +26,7 @@ _PLACES = {
     "experiments.records": ["published", "results"],
     "experiments.sweep": ["sweep"],
     "views.puzzles": ["show"],
+    "views.style": ["describe"],
     "views.plots": ["plot_confusion", "plot_generalization", "plot_history", "plot_robustness"],
     "views.widgets": ["curve_explorer", "puzzle_explorer", "workbench"],
 }
