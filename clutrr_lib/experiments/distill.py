@@ -3,6 +3,7 @@
 Dong, Rondeau and Hamilton (2020): loss = ce_weight CE + kd_weight KD + mi_weight MI.
 """
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, softplus
 
@@ -60,7 +61,9 @@ class Objective(nn.Module):
 
     def forward(self, output: Output, rows: Tensor) -> Tensor:
         settings, device = self.settings, output.logits.device
-        loss = settings.ce_weight * cross_entropy(output.logits.float(), self.answers[rows].to(device))
+        loss = torch.zeros((), device=device)
+        if settings.ce_weight:
+            loss = settings.ce_weight * cross_entropy(output.logits.float(), self.answers[rows].to(device))
         if self.taught and settings.kd_weight:
             graph = self.taught.logits[rows].to(device)
             loss = loss + settings.kd_weight * kd_loss(

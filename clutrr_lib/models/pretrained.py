@@ -119,6 +119,25 @@ class Pretrained(nn.Module):
         return _read(self.transformer, batch.extra) if self.transformer else batch.extra["features"].float()
 
 
+class WordVectors(nn.Module):
+    """A token's vector is the mean of its word pieces' input embeddings: no context, and no cost."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.name, self.width = settings.encoder, from_pretrained("Config", settings.encoder).hidden_size
+
+    def prepare(self, ids: Sequence[str], stories: list[list[str]]) -> dict[str, Ragged]:
+        table = from_pretrained("Model", self.name).get_input_embeddings().weight.detach().float()
+        index = {word: i for i, word in enumerate(dict.fromkeys(word for story in stories for word in story))}
+        pieces = tokenizer_of(self.name)(list(index), add_special_tokens=False)["input_ids"]
+        vectors = nn.functional.layer_norm(torch.stack([table[row].sum(0) for row in pieces]), [self.width])
+        words = Ragged.of([[index[word] for word in story] for story in stories])
+        return {"features": Ragged(vectors.half()[words.values], words.lengths)}
+
+    def forward(self, batch: Batch) -> Tensor:  # [B, L, width]
+        return batch.extra["features"].float()
+
+
 def _read(transformer: nn.Module, extra: dict[str, Tensor]) -> Tensor:
     return take(
         transformer(extra["pieces"], attention_mask=extra["attend"]).last_hidden_state, extra["first"]

@@ -41,6 +41,7 @@ class Settings:
     finetune: bool = False  # train the encoder too
     encoder_learning_rate: float = 0.00005
     sparsity: float = 0.002  # rule learner: the cost of believing in a rule
+    readers: int = 1  # reader: how many fact scorers vote
     word_dropout: float = 0.1  # reader: the share of words hidden in training
     doubt: float = 0.05  # reader: the chance that a sentence tells its fact backwards
 
@@ -89,7 +90,7 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
 DISTILLATION = {"ce_weight": 0.1, "kd_weight": 0.6, "mi_weight": 0.3}  # the defaults under a teacher
 
 _RULES = {"epochs": 3, "learning_rate": 0.2, "precision": "float32"}
-_READER = {"epochs": 20, "patience": 20, "learning_rate": 0.004, "schedule": "cosine", "batch_size": 64}
+_READER = {"epochs": 8, "learning_rate": 0.006, "schedule": "cosine", "batch_size": 64, "ce_weight": 0}
 _GRAPH = {"precision": "float32", "entities": "random"}
 
 # preset: what it changes for every model ("*"), then for single models
@@ -102,7 +103,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "gat": _GRAPH,
         "gin": _GRAPH | {"depth": 2},
         "rule-learner": _RULES,
-        "reader": _READER | {"embedding": 64, "hidden": 64, "dropout": 0.2},
+        "reader": _READER
+        | {"embedding": 64, "hidden": 64, "dropout": 0.2, "readers": 3, "encoder": SMALL_BERT},
     },
     "class": {
         "*": {"epochs": 12, "learning_rate": 0.005, "batch_size": 64, "embedding": 48, "hidden": 48}
@@ -112,7 +114,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "gat": _GRAPH,
         "gin": _GRAPH | {"depth": 2},
         "rule-learner": _RULES,
-        "reader": _READER | {"epochs": 8, "learning_rate": 0.01, "dropout": 0.1},
+        "reader": _READER | {"learning_rate": 0.01, "dropout": 0.1},
     },
     "smoke": {
         "*": {"epochs": 1, "embedding": 8, "hidden": 8, "layers": 1, "mlp": 16, "depth": 2},
