@@ -9,6 +9,7 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from string import digits
@@ -40,14 +41,26 @@ def read_table(
     `names` maps other headings that we know, in lower case, to the key that they get.
     """
     names = {name: name for name in required} | dict(names or {})
+    with _opened(source) as file:
+        head = list(islice(file, _TITLE_LINES))
+        file.seek(0)
+        start = "".join(head).lstrip()
+        is_json = re.match(r'\{\s*"|\[\s*\{', start) or source.name.lower().endswith(".jsonl")
+        yield from _json(file, start, required, names) if is_json else _delimited(file, head, required, names)
+
+
+def read_lines(source: Source) -> list[str]:
+    """A plain text file's lines, trimmed."""
+    with _opened(source) as file:
+        return [_tidy(line) for line in file]
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[IO[str]]:
+    """The file as text. Whatever goes wrong in reading it becomes an error that names it."""
     try:
         with io.TextIOWrapper(source.open("rb"), _encoding(source)) as file:  # type: ignore[arg-type,type-var]
-            head = list(islice(file, _TITLE_LINES))
-            file.seek(0)
-            start = "".join(head).lstrip()
-            is_json = re.match(r'\{\s*"|\[\s*\{', start) or source.name.lower().endswith(".jsonl")
-            rows = _json(file, start, required, names) if is_json else _delimited(file, head, required, names)
-            yield from rows
+            yield file
     except ClutrrError as error:
         raise type(error)(f"{source}: {error}") from None
     except UnicodeError:

@@ -1,14 +1,13 @@
 """Templates, and the two layouts of file that hold them. docs/templates.md describes both."""
 
-import csv
 import hashlib
-import io
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
+from clutrr_lib.data.tables import read_lines, read_table
 from clutrr_lib.errors import MAX_STORY_CHARACTERS, ClutrrError, check_choice
 from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS
 
@@ -103,18 +102,12 @@ def patterns(relations: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 def read_templates(path: Path, source: str) -> tuple[list[Template], list[str]]:
     """A file's templates, and why each unusable row of a CSV file was left out."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ClutrrError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes for templates.")
-        content = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ClutrrError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise ClutrrError(f"Cannot read templates from {path}: {error.strerror}.") from None
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ClutrrError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes for templates.")
     if path.suffix.lower() in (".csv", ".tsv"):
-        found, skipped = _read_table(content, path, source)
+        found, skipped = _read_table(path, source)
     else:
-        found, skipped = _read_lines(content, path, source), []
+        found, skipped = _read_lines(path, source), []
     if not any(template.relations for template in found):
         raise ClutrrError(f"{path} holds no usable template." + (f" {skipped[0]}." if skipped else ""))
     return found, skipped
@@ -133,9 +126,9 @@ def _read_heading(heading: str) -> tuple[str, tuple[str, ...]]:
     return gender or ANY, tuple("|".join(dict.fromkeys(relation.split("|"))) for relation in relations)
 
 
-def _read_lines(content: str, path: Path, source: str) -> list[Template]:
+def _read_lines(path: Path, source: str) -> list[Template]:
     found, gender, relations = [], ANY, None
-    for number, line in enumerate(map(str.strip, content.split("\n")), 1):
+    for number, line in enumerate(read_lines(path), 1):
         try:
             if line.startswith("=="):
                 gender, relations = _read_heading(line.strip("="))
@@ -148,26 +141,15 @@ def _read_lines(content: str, path: Path, source: str) -> list[Template]:
     return found
 
 
-def _read_table(content: str, path: Path, source: str) -> tuple[list[Template], list[str]]:
-    delimiter = max(",;\t", key=content.partition("\n")[0].count)
-    try:
-        header, *rows = list(csv.reader(io.StringIO(content), delimiter=delimiter, strict=True)) or [[]]
-    except csv.Error as error:
-        raise ClutrrError(f"{path} is not a readable CSV file: {error}.") from None
-    header = [name.strip().lower() for name in header]
-    if missing := [name for name in ("rel_comb", "gender_comb", "template") if name not in header]:
-        raise ClutrrError(f"{path} lacks the column {missing[0]!r}, which a CSV file of templates needs.")
+def _read_table(path: Path, source: str) -> tuple[list[Template], list[str]]:
     found, skipped = [], []
-    for number, cells in enumerate(rows, 2):
-        row = dict(zip(header, map(str.strip, cells), strict=False))
-        if not any(row.values()) or row.get("ignore", "").lower() == "true":
-            continue
+    optional = {name: name for name in ("ignore", "is_correct")}
+    for number, row in read_table(path, ("rel_comb", "gender_comb", "template"), optional):
         try:
-            if any(cells[len(header) :]):
-                raise ClutrrError("more cells than columns; put the template in quotes")
-            found.append(_read_row(row, source))
+            if row.get("ignore", "").lower() != "true":
+                found.append(_read_row(row, source))
         except ClutrrError as error:
-            skipped.append(f"{path}, row {number}: {error}")
+            skipped.append(f"{path}, line {number}: {error}")
     return found, skipped
 
 

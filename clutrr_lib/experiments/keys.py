@@ -9,7 +9,8 @@ from types import CodeType
 from typing import Any
 
 LIBRARY = Path(__file__).parents[1]
-TRAINING_CODE = ("models/*.py", "experiments/loop.py", "experiments/distill.py", "data/shortcuts.py")
+TRAINING_CODE = """models/*.py kinship/*.py data/shortcuts.py
+    experiments/loop.py experiments/distill.py experiments/train.py"""
 
 
 def digest(*parts: Any) -> str:
@@ -17,7 +18,7 @@ def digest(*parts: Any) -> str:
 
 
 def code_key(model: str | type) -> str:
-    files = sorted(path for pattern in TRAINING_CODE for path in LIBRARY.glob(pattern))
+    files = sorted(path for pattern in TRAINING_CODE.split() for path in LIBRARY.glob(pattern))
     own = None if isinstance(model, str) else _describe(model, model.__module__, set())
     return digest([path.read_text(encoding="utf-8") for path in files], own)
 

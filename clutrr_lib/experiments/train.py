@@ -156,7 +156,7 @@ def _fit(
                 encode(network, rows, vocabulary, True),
                 encode(network, held_out, vocabulary),
             )
-            if data.test and not hasattr(network, "prepare"):
+            if data.test:
                 encode(network, data.test, vocabulary)  # find a bad test row now, not after training
         torch.manual_seed(seed + 1)
         sample = forward(network.eval(), training.batch(torch.arange(1)))

@@ -147,10 +147,17 @@ def test_a_file_in_the_crowd_layout(write, delimiter):
     ]
 
 
+def test_templates_saved_by_windows_read_the_same(write):
+    text = "== *\r\n{A} caf\xe9 {B}\r\n"
+    assert texts(load_templates(write(text.encode("utf-16"), "wide.txt")), "son") == ["[P0] café [P1]"]
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert texts(load_templates(write(text.encode("cp1252"), "old.txt")), "son") == ["[P0] café [P1]"]
+
+
 def test_unusable_rows_are_reported(write):
     rows = "0,son,male-male,ENT_0_male ENT_1_male\n1,son,male-male,ENT_0_male alone\n2,son,male-female,x\n"
-    with pytest.warns(UserWarning, match=r"Left out 2 .* row 3: the template never names \{B\}"):
-        assert len(load_templates(write(HEADER + rows, "mine.csv")).skipped) == 2
+    with pytest.warns(UserWarning, match=r"Left out 2 .* line 3: the template never names \{B\}"):
+        assert len(load_templates(write(HEADER + rows.replace("\n", ",,\n"), "mine.csv")).skipped) == 2
 
 
 @pytest.mark.parametrize(
@@ -168,9 +175,9 @@ def test_unusable_rows_are_reported(write):
         ("== *\n[{A}] {B}", "a.txt", "square bracket"),
         ("== *\n{A} {B}" + "x" * 20_000, "a.txt", "20,000"),
         ("== filler\nRain.", "a.txt", "no usable template"),
-        (b"== *\n{A} caf\xe9 {B}", "a.txt", "not UTF-8"),
-        ("", "a.csv", "lacks the column 'rel_comb'"),
-        (HEADER + '0,son,male-male,"open', "a.csv", "not a readable CSV"),
+        (b"PK\x03\x04\x00\x00", "a.txt", "not a text file"),
+        ("", "a.csv", "no column 'rel_comb'"),
+        (HEADER + '0,son,male-male,"open', "a.csv", "line 2: a quotation mark"),
     ],
     ids=lambda value: str(value)[:30],
 )
