@@ -15,7 +15,7 @@ from clutrr_lib.experiments.checkpoints import read_tensors, write_tensors
 from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.models.batch import Output, forward
 from clutrr_lib.models.encoding import Encoded
-from clutrr_lib.models.hardware import choose_device, choose_precision
+from clutrr_lib.models.hardware import choose_device, choose_precision, mixed_precision
 from clutrr_lib.models.settings import Settings
 
 
@@ -69,7 +69,7 @@ class Trainer:
         decay = (1 + math.cos(math.pi * done)) / 2 if self.settings.schedule == "cosine" else 1
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * decay
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+        with mixed_precision(self.settings):
             loss = self.objective(forward(self.network, encoded.batch(rows, self.device)), rows)
         self.optimizer.zero_grad()
         self.scaler.scale(loss).backward()
@@ -132,7 +132,7 @@ def fit(
     with tqdm(
         desc=title, total=settings.epochs * size, initial=len(history) * size, unit=" rows", disable=not title
     ) as bar:
-        while len(history) < settings.epochs and not _stalled(history, settings.patience):
+        while len(history) < settings.epochs and not _stalled(history, settings):
             torch.manual_seed(hash((seed, len(history))) % 2**32)  # so a resumed run repeats an unbroken one
             start = time.perf_counter()
             row = {"epoch": len(history) + 1, "loss": trainer.epoch(training, len(history), bar)}
@@ -151,6 +151,7 @@ def fit(
     return history
 
 
-def _stalled(history: list[dict[str, Any]], patience: int) -> bool:
+def _stalled(history: list[dict[str, Any]], settings: Settings) -> bool:
     accuracies = [row["validation_accuracy"] for row in history]
-    return len(history) > patience and max(accuracies[-patience:]) <= max(accuracies[:-patience])
+    earlier, recent = accuracies[: -settings.patience], accuracies[-settings.patience :]
+    return bool(earlier) and max(recent) <= max(earlier) + settings.min_gain

@@ -22,6 +22,7 @@ from clutrr_lib.experiments.results import count_scores
 from clutrr_lib.experiments.runs import ADVICE, Run, load_run
 from clutrr_lib.models.batch import forward
 from clutrr_lib.models.encoding import WORD_NUMBER, build_vocabulary, encode
+from clutrr_lib.models.hardware import mixed_precision
 from clutrr_lib.models.pretrained import version_of
 from clutrr_lib.models.registry import UNTRAINED, class_of, name_of
 from clutrr_lib.models.settings import DISTILLATION, Settings, settings_for
@@ -152,10 +153,9 @@ def _fit(
         torch.manual_seed(seed)
         network = build(model, vocabulary, settings, lambda base: train(base, data, **shared))
         if restart == 0:
-            training, validation = (
-                encode(network, rows, vocabulary, True),
-                encode(network, held_out, vocabulary),
-            )
+            with mixed_precision(settings):  # a frozen encoder does its work here
+                training = encode(network, rows, vocabulary, training=True)
+                validation = encode(network, held_out, vocabulary)
             if data.test:
                 encode(network, data.test, vocabulary)  # find a bad test row now, not after training
         torch.manual_seed(seed + 1)

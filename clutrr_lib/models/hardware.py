@@ -3,6 +3,7 @@
 import torch
 
 from clutrr_lib.errors import ClutrrError
+from clutrr_lib.models.settings import Settings
 
 
 def choose_device(wanted: str = "auto") -> torch.device:
@@ -19,3 +20,10 @@ def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
     return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(settings: Settings) -> torch.autocast:
+    """The context that training runs in. Predictions are made outside it, in full precision."""
+    device = choose_device(settings.device)
+    dtype = choose_precision(settings.precision, device)
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

@@ -91,12 +91,13 @@ class Pretrained(nn.Module):
     def _features(self, stories: list[list[str]], extra: dict[str, Ragged]) -> Ragged:
         first, device, transformer = extra["first"], choose_device(self.device), None
         features = Ragged(torch.empty(len(first.values), self.width, dtype=torch.float16), first.lengths)
+        mixed = torch.is_autocast_enabled(device.type)
         chunks = first.lengths.argsort(stable=True).split(CHUNK)  # like lengths together: little padding
         for chunk in tqdm(chunks, desc="features", leave=False, delay=5):
             places = torch.cat(
                 [features.starts[row] + torch.arange(int(first.lengths[row])) for row in chunk]
             )
-            key = json.dumps([version_of(self.name), [stories[row] for row in chunk]])
+            key = json.dumps([version_of(self.name), mixed, [stories[row] for row in chunk]])
             path = cache_folder("features") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pt"
             try:
                 features.values[places] = torch.load(path, weights_only=True)

@@ -16,7 +16,8 @@ class Settings:
 
     # Training
     epochs: int = 50
-    patience: int = 8  # stop after this many epochs with no better validation accuracy
+    patience: int = 5  # stop when this many epochs in a row have raised validation accuracy...
+    min_gain: float = 0.005  # ...by no more than this in all
     restarts: int = 1  # train this many times and keep the best on validation
     batch_size: int = 100
     learning_rate: float = 0.001
@@ -64,7 +65,7 @@ CHOICES = {
     "entities": ("fixed", "random", "learned", "shared"),
     "kl": ("graph-text", "text-graph"),
 }
-SHARES = ("validation_share", "dropout", "word_dropout", "doubt")
+SHARES = ("min_gain", "validation_share", "dropout", "word_dropout", "doubt")
 POSITIVE = ("learning_rate", "encoder_learning_rate", "clip", "temperature", "validation_share")
 
 
