@@ -110,8 +110,8 @@ class Pretrained(nn.Module):
                     states = _read(
                         transformer, {key: column[rows].to(device) for key, column in extra.items()}
                     )
-                vectors.append(states.cpu().half()[torch.arange(states.shape[1]) < first.lengths[rows, None]])
-            features.values[places] = torch.cat(vectors)
+                vectors.append(states.cpu()[torch.arange(states.shape[1]) < first.lengths[rows, None]])
+            features.values[places] = torch.cat(vectors).half()
             with atomic(path) as temporary:
                 torch.save(features.values[places], temporary)
         return features
