@@ -19,7 +19,8 @@ def clutrr(capsys, tmp_path, monkeypatch):
         return capsys.readouterr().out
 
     run(
-        "generate --train_tasks 1.2,1.3 --test_tasks 1.2,2.3 --train_rows 30 --test_rows 8 --seed 5 --output_dir data"
+        "generate --train_tasks 1.2,1.3 --test_tasks 1.2,2.3 "
+        "--train_rows 30 --test_rows 8 --seed 5 --output_dir data"
     )
     return run
 

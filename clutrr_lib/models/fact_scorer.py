@@ -1,17 +1,23 @@
-"""The reader's eyes: a BiLSTM that scores each kind of relation between nearby mentions of people.
+"""The reader's eyes. Any word may name a relation, and points at the two people whom it relates.
+
+In "[Ann] phoned her son [Bob]", the word "son" should name the kind `child`, and point at Ann as its owner
+and at Bob as the relative. Nobody says so: only the story's facts are given. Since what a word means is
+kept apart from where it points, a construction learned with one word carries over to all the others.
 
 M counts a story's mentions and K the 11 kinds; the other shapes are as in batch.py.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from clutrr_lib.models.layers import BiLSTM, take
-from clutrr_lib.models.rule_learner import INVERSES, K
+from clutrr_lib.models.rule_learner import K, backwards
 from clutrr_lib.models.settings import Settings
 
-WINDOW = 5  # a fact is read between mentions at most this many mentions apart
-NEVER = -20.0  # the score of a fact between people who are never that close
+REACH = 4  # a word can point at this many mentions on each side of it
+APART = 4  # sentences between a word and a mention are counted up to one less than this
+POINTER = 48  # the width of the layer that scores a word against a mention
 
 
 def mentions_of(person: Tensor) -> tuple[Tensor, Tensor]:
@@ -20,69 +26,62 @@ def mentions_of(person: Tensor) -> tuple[Tensor, Tensor]:
     return places, person.gather(1, places)
 
 
-def following(values: Tensor, pad: float) -> Tensor:
-    """Values [B, M, ...] give [B, M, WINDOW, ...]: for each mention, those of the next mentions."""
-    padded = torch.cat([values, values.new_full((len(values), WINDOW, *values.shape[2:]), pad)], 1)
-    return torch.stack([padded[:, gap : gap + values.shape[1]] for gap in range(1, WINDOW + 1)], 2)
-
-
 class FactScorer(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         width = 2 * settings.hidden
-        self.repeats = nn.Linear(2 * WINDOW, settings.embedding, bias=False)
+        self.repeats = nn.Linear(2 * REACH + 1, settings.embedding, bias=False)
         self.lstm = BiLSTM(settings.embedding, settings)
         self.dropout = nn.Dropout(settings.dropout)
-        self.earlier, self.later = nn.Linear(width, 2 * width), nn.Linear(width, 2 * width)
-        self.gap = nn.Embedding(WINDOW * 4, width)  # how many mentions and sentences lie between the two
-        self.kind = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, K))
-        self.gender = nn.Linear(width, 1)
+        self.word, self.mention = nn.Linear(width, POINTER), nn.Linear(width, POINTER)
+        self.distance = nn.Embedding(2 * REACH * APART, POINTER)
+        nn.init.normal_(self.distance.weight, std=0.5)
+        self.role = nn.Sequential(nn.ReLU(), nn.Linear(POINTER, 2))
+        # "son" could as well mean `parent` with the two people swapped. To make all words settle this the
+        # same way, start by leaning to the mention before a word as its owner, and the one after as relative.
+        self.lean = nn.Parameter(2 * pad(torch.eye(2), (0, 0, REACH - 1, REACH - 1)))
+        self.kind = nn.Linear(width + settings.embedding, K)
+        nn.init.constant_(self.kind.bias, -4)  # most words name no relation, which has the fixed score 0
+        self.gender = nn.Linear(width + settings.embedding, 3)  # of the owner, the relative, or a name itself
+        nn.init.zeros_(self.gender.weight)
 
-    def score(self, words: Tensor, person: Tensor, sentence: Tensor, people: int) -> tuple[Tensor, Tensor]:
-        """Scores for "j is i's kind" [B, P, P, K] and for "i is female" [B, P]."""
+    def point(self, states: Tensor, person: Tensor, sentence: Tensor, people: int) -> Tensor:
+        """[B, L, 2, P] For each word, how likely each person is to be its owner, and to be its relative."""
         places, who = mentions_of(person)
-        previous_who, next_who = following(who.flip(1), -1).flip(1), following(who, -1)  # [B, M, WINDOW]
+        offsets = torch.arange(2 * REACH, device=person.device)
+        near = (person >= 0).cumsum(1)[..., None] + offsets - REACH  # [B, L, 2 REACH] numbers of mentions
+        missing = (near < 0) | (near >= (who >= 0).sum(1)[:, None, None])
 
+        def nearby(values: Tensor) -> Tensor:  # [B, M, ...] -> [B, L, 2 REACH, ...]
+            return take(values, near.clamp(0, who.shape[1] - 1).flatten(1)).unflatten(1, near.shape[1:])
+
+        apart = (nearby(sentence.gather(1, places)) - sentence[..., None]).abs().clamp(max=APART - 1)
+        pairs = self.word(states)[:, :, None] + nearby(self.mention(take(states, places)))
+        scores = self.role(pairs + self.distance(APART * offsets + apart).to(pairs.dtype)).float() + self.lean
+        weights = scores.masked_fill(missing[..., None], -1e4).mT.softmax(-1)  # [B, L, 2, 2 REACH]
+        named = nearby(who).clamp(min=0)[:, :, None].expand_as(weights)
+        return weights.new_zeros(*weights.shape[:3], people).scatter_add(3, named, weights)
+
+    def forward(self, words: Tensor, person: Tensor, sentence: Tensor, people: int) -> tuple[Tensor, Tensor]:
+        """How often the story says "j is i's kind" [B, P, P, K], and scores for "i is female" [B, P]."""
         # Everybody has the same token. A mention knows only which nearby mentions name the same person.
-        same = (torch.cat([previous_who, next_who], -1) == who[..., None]) & (who[..., None] >= 0)
-        repeats = self.repeats(same.float()).to(words.dtype)
+        places, who = mentions_of(person)
+        around = pad(who, (REACH, REACH), value=-1).unfold(1, 2 * REACH + 1, 1)
+        repeats = self.repeats(((around == who[..., None]) & (around >= 0)).float()).to(words.dtype)
         words = words.scatter_add(1, places[..., None].expand_as(repeats), repeats)
-        states = self.dropout(take(self.lstm(words, sentence >= 0), places))  # [B, M, D]
+        states = self.dropout(self.lstm(words, sentence >= 0))  # [B, L, D]
 
-        # Score every nearby pair of mentions.
-        a, a_gate = self.earlier(states)[:, :, None].chunk(2, -1)
-        b, b_gate = following(self.later(states), 0).chunk(2, -1)
-        sentences = sentence.gather(1, places)
-        apart = (following(sentences, 0) - sentences[..., None]).clamp(0, 3)
-        gap = self.gap(4 * torch.arange(WINDOW, device=apart.device) + apart)
-        scores = self.kind(a + b + a_gate * b_gate + gap).float()  # [B, M, WINDOW, K]
-        scores = scores.masked_fill(((next_who < 0) | (next_who == who[..., None]))[..., None], NEVER)
+        both = torch.cat([states, 4 * words.to(states.dtype)], -1)  # the word itself counts for much
+        is_word = ((sentence >= 0) & (person < 0))[..., None]
+        kind = pad(self.kind(both).float(), (0, 1)).softmax(-1)[..., :K] * is_word  # [B, L, K]
+        gender = self.gender(both).float()
+        owner, relative = self.point(states, person, sentence, people).unbind(2)  # [B, L, P] each
 
-        # A pair of people gets the best score of their mentions, and the two directions share it.
-        pair = (who[..., None] * people + next_who).clamp(min=0).flatten(1)[..., None].expand(-1, -1, K)
-        facts = scores.new_full((len(who), people * people, K), NEVER)
-        facts = facts.scatter_reduce(1, pair, scores.flatten(1, 2), "amax").unflatten(1, (people, people))
-        female = self.gender(states).squeeze(-1).float() * (who >= 0)
-        female = female.new_zeros(len(who), people).scatter_add(1, who.clamp(min=0), female)
-        return facts.maximum(facts.transpose(1, 2)[..., INVERSES]), female
-
-    def forward(
-        self, words: Tensor, person: Tensor, sentence: Tensor, people: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """In training, read stories two at a time, to learn that neighbours in a text may be strangers.
-
-        Gives the scores of facts and genders, and those [B / 2, P, P, K] between the two stories' people.
-        """
-        if not self.training or len(words) % 2:
-            facts, female = self.score(words, person, sentence, people)
-            return facts, female, facts[:0]
-        second = (torch.arange(len(words), device=words.device) % 2)[:, None]
-        before = sentence.amax(1, keepdim=True).roll(1, 0) + 1
-        order = (sentence < 0).view(len(words) // 2, -1).int().argsort(dim=1, stable=True)  # padding last
-        person, sentence = (
-            torch.where(values >= 0, values + second * shift, -1).view_as(order).gather(1, order)
-            for values, shift in [(person, torch.tensor(people)), (sentence, before)]
-        )
-        facts, female = self.score(take(words.view(*order.shape, -1), order), person, sentence, 2 * people)
-        own = torch.stack([facts[:, :people, :people], facts[:, people:, people:]], 1).flatten(0, 1)
-        return own, female.view(-1, people), facts[:, :people, people:]
+        # Add up over the words, given that a word's two people differ.
+        kind = kind / (1.001 - (owner * relative).sum(-1, keepdim=True))
+        with torch.autocast(words.device.type, enabled=False):
+            counts = owner.mT @ (relative[..., None] * kind[:, :, None]).flatten(2)
+        everybody = torch.arange(people, device=person.device)
+        counts = counts.unflatten(2, (people, K)) * (everybody[:, None] != everybody)[..., None]
+        meant = torch.stack([owner * is_word, relative * is_word, person[..., None] == everybody], -1)
+        return counts + backwards(counts), (meant * gender[:, :, None]).sum((1, 3))

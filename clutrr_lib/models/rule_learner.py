@@ -17,6 +17,11 @@ INVERSES = [KINDS.index(INVERSE[kind]) for kind in KINDS]
 FAINT = 0.001  # a rule fainter than this is dropped, which is what makes the closure fast
 
 
+def backwards(beliefs: Tensor) -> Tensor:
+    """[..., P, P, K] The same beliefs from the other person's side: a child's parent, and so on."""
+    return beliefs.transpose(-2, -3)[..., INVERSES]
+
+
 def stated_facts(batch: Batch) -> Tensor:
     """[B, P, P, K] 1 where person j is person i's kind, by a stated fact or its inverse."""
     stories, people = batch.entity.shape
@@ -24,7 +29,7 @@ def stated_facts(batch: Batch) -> Tensor:
     a, word, b = batch.facts[story, place].T
     beliefs = torch.zeros(stories, people, people, K, device=word.device)
     beliefs[story, a, b, word // 2] = 1
-    return beliefs.maximum(beliefs.transpose(1, 2)[..., INVERSES])
+    return beliefs.maximum(backwards(beliefs))
 
 
 def compose(beliefs: Tensor, rules: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class Settings:
     encoder_learning_rate: float = 0.00005
     sparsity: float = 0.002  # rule learner: the cost of believing in a rule
     readers: int = 1  # reader: how many fact scorers vote
-    word_dropout: float = 0.1  # reader: the share of words hidden in training
+    word_dropout: float = 0.1  # reader: the share of common words hidden in training
     doubt: float = 0.05  # reader: the chance that a sentence tells its fact backwards
 
     # The objective. Without a teacher, only the first applies.
@@ -91,7 +91,7 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
 DISTILLATION = {"ce_weight": 0.1, "kd_weight": 0.6, "mi_weight": 0.3}  # the defaults under a teacher
 
 _RULES = {"epochs": 3, "learning_rate": 0.2, "precision": "float32"}
-_READER = {"epochs": 8, "learning_rate": 0.006, "schedule": "cosine", "batch_size": 64, "ce_weight": 0}
+_READER = {"epochs": 6, "learning_rate": 0.006, "schedule": "cosine", "batch_size": 64, "ce_weight": 0}
 _GRAPH = {"precision": "float32", "entities": "random"}
 
 # preset: what it changes for every model ("*"), then for single models
