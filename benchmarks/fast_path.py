@@ -1,4 +1,4 @@
-"""Do length buckets and bfloat16 cost accuracy? `python benchmarks/fast_path.py [DATA] [--preset P]`."""
+"""Do buckets and mixed precision cost accuracy? `python benchmarks/fast_path.py [DATA] [--preset P]`."""
 
 import argparse
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 import clutrr_lib as cl
+from clutrr_lib.models.hardware import choose_device, choose_precision
 
 PATHS: dict[str, dict[str, Any]] = {
     "plain": {"bucket": False, "precision": "float32"},
-    "fast": {"bucket": True, "precision": "bfloat16"},
+    "fast": {"bucket": True, "precision": "auto"},
 }
 
 if __name__ == "__main__":
@@ -25,4 +26,5 @@ if __name__ == "__main__":
         for seed in range(args.seeds):
             run = cl.train(args.model, data, preset=args.preset, seed=seed, progress=False, **changes)
             rows.append({"path": path, "validation": run.record["validation_accuracy"], "test": run.overall})
+    print("The fast path uses", choose_precision("auto", choose_device()))
     print(pd.DataFrame(rows).groupby("path").agg(["mean", "min", "max"]).round(3))

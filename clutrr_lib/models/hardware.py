@@ -12,8 +12,15 @@ def choose_device(wanted: str = "auto") -> torch.device:
     return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16() -> bool:
+    """Whether PyTorch's LSTM can run in bfloat16 on this CPU at all, fast or not."""
+    return not torch.backends.mkldnn.is_available() or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
     """For `auto`, 16 bits only where the hardware has instructions for them; emulated, they are slower."""
+    if wanted == "bfloat16" and device.type == "cpu" and not has_bfloat16():
+        raise ClutrrError("precision='bfloat16' was asked for, but this CPU lacks it. Use precision='auto'.")
     if wanted != "auto":
         return getattr(torch, wanted)
     if device.type == "cuda":

@@ -99,8 +99,8 @@ class Reader(nn.Module):
         vectors = self.pretrained(batch) if self.pretrained else None
         by_name, people = self.by_name(batch, vectors), batch.entity.shape[1]
         if self.training:
-            self.seen += torch.bincount(batch.tokens[batch.mask], minlength=len(self.seen))
-        results = []
+            self.seen.add_(torch.bincount(batch.tokens[batch.mask], minlength=len(self.seen)))
+        results: list[tuple[Tensor, ...]] = []
         for i, scorer in enumerate(self.scorers):
             words, hidden = self.embed(i, batch, vectors, by_name)
             stories = words, batch.person, batch.sentence

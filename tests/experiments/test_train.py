@@ -6,8 +6,9 @@ import torch
 
 import clutrr_lib as cl
 from clutrr_lib.experiments.keys import code_key
-from clutrr_lib.experiments.loop import Trainer, training_batches
+from clutrr_lib.experiments.loop import Trainer, _stalled, training_batches
 from clutrr_lib.experiments.train import hold_out
+from clutrr_lib.models import hardware
 from clutrr_lib.models.registry import MODELS, TRAINED
 
 SMOKE = {"preset": "smoke", "progress": False}
@@ -67,6 +68,20 @@ def test_the_best_epoch_of_the_best_restart_is_kept():
     assert right / 60 == run.history.validation_accuracy.max() > run.history.validation_accuracy.iloc[-1]
     for _, epochs in run.history.groupby("restart"):
         assert len(epochs) == epochs.validation_accuracy.argmax() + 1 + 3
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "stop"),
+    [
+        ([0.5, 0.5], False),
+        ([0.5, 0.4, 0.504], True),
+        ([0.5, 0.504, 0.508], False),
+        ([0.9, 0.1, 0.2, 0.8], True),
+    ],
+)
+def test_training_stops_when_the_gains_are_negligible(accuracies, stop):
+    history = [{"validation_accuracy": accuracy} for accuracy in accuracies]
+    assert _stalled(history, cl.Settings(patience=2, min_gain=0.005)) == stop
 
 
 def test_a_seed_repeats_a_run_and_leaves_the_callers_random_numbers(small, tmp_path):
@@ -174,6 +189,13 @@ def test_buckets_use_every_row_once_with_little_padding():
     assert sum(len(rows) * sizes[rows].max() for rows in batches) < 1.1 * sizes.sum()
 
 
+def test_bfloat16_on_a_cpu_without_it_is_an_error(small, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda: False)
+    with pytest.raises(cl.ClutrrError, match="this CPU lacks it"):
+        cl.train("lstm-attn", small, precision="bfloat16", **SMOKE | {"device": "cpu"})
+
+
+@pytest.mark.skipif(not hardware.has_bfloat16(), reason="needs a CPU with bfloat16")
 @pytest.mark.parametrize("model", ["lstm-attn", "rn", "mac", "gat", "gin", "reader"])
 def test_bfloat16_follows_float32(small, model):
     half, full = (

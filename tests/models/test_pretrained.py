@@ -44,6 +44,16 @@ def test_a_folder_without_an_encoder_is_an_error(tmp_path):
         Pretrained(cl.Settings(encoder=str(tmp_path)))
 
 
+def test_frozen_features_can_be_made_in_mixed_precision(small, tiny_bert):
+    exact = features(small.test, encoder=tiny_bert)
+    [file] = cache_folder("features").iterdir()
+    file.unlink()
+    network = Bert([], cl.Settings(encoder=tiny_bert)).eval()
+    with torch.autocast("cpu", torch.bfloat16):
+        batch = encode(network, small.test, []).batch(torch.arange(len(small.test)))
+        torch.testing.assert_close(network.bert(batch)[batch.mask].float(), exact, atol=0.1, rtol=0)
+
+
 def test_finetuning_changes_the_transformer_and_is_saved(small, tiny_bert):
     run = cl.train("bert", small, preset="smoke", encoder=tiny_bert, finetune=True)
     before = Pretrained(run.settings).transformer.embeddings.word_embeddings.weight

@@ -2,10 +2,11 @@ import pytest
 import torch
 
 import clutrr_lib as cl
+from clutrr_lib.kinship.relations import KINDS
 from clutrr_lib.models.encoding import build_vocabulary, encode
 from clutrr_lib.models.explain import undirected
 from clutrr_lib.models.reader import Reader
-from clutrr_lib.models.rule_learner import INVERSES
+from clutrr_lib.models.rule_learner import INVERSES, backwards
 
 
 def test_it_sees_facts_in_training_only(small):
@@ -22,6 +23,40 @@ def test_the_two_directions_of_a_fact_agree(small):
     facts, _ = network.read(encode(network, small.test, vocabulary).batch(torch.arange(20)))
     assert facts.max() > 0.01 and facts.diagonal(dim1=1, dim2=2).max() == 0
     torch.testing.assert_close(facts, facts.transpose(1, 2)[..., INVERSES])
+
+
+def graph(*facts):
+    beliefs = torch.zeros(1, 3, 3, len(KINDS))
+    for a, kind, b in facts:
+        beliefs[0, a, b, KINDS.index(kind)] = 1
+    return beliefs + backwards(beliefs)
+
+
+def test_a_fact_backwards_is_its_inverse():
+    assert graph((0, "child", 1)).nonzero().tolist() == [
+        [0, 0, 1, KINDS.index("child")],
+        [0, 1, 0, KINDS.index("parent")],
+    ]
+
+
+def test_other_facts_to_the_same_effect_cost_little():
+    network = Reader([], cl.Settings(embedding=8, hidden=8))
+    network.reasoner.table[KINDS.index("parent"), KINDS.index("child"), KINDS.index("sibling")] = 10
+    stated = graph((0, "child", 1), (1, "sibling", 2))
+    network.reasoner.table[KINDS.index("child"), KINDS.index("sibling"), KINDS.index("child")] = 10
+    two_children, wrong = graph((0, "child", 1), (0, "child", 2)), graph((0, "child", 1), (1, "spouse", 2))
+    exact, alike, mistaken = (
+        network.fact_loss(3 * read[None], stated) for read in (stated, two_children, wrong)
+    )
+    assert exact < alike < exact + 0.5 and mistaken > exact + 5
+
+
+@pytest.mark.parametrize("finetune", [False, True])
+def test_it_can_start_from_a_pretrained_encoder(small, tiny_bert, finetune):
+    run = cl.train("reader", small, preset="smoke", encoder=tiny_bert, finetune=finetune, readers=2)
+    reopened = cl.load_run(run.folder)
+    assert reopened.predict(small.test) == list(run.predictions.prediction)
+    assert any(".transformer." in name for name in reopened.network.state_dict()) == finetune
 
 
 @pytest.mark.slow
