@@ -148,8 +148,9 @@ def _dots(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any],
 
 
 def _named(model: str, rows: pd.DataFrame) -> str:
-    inputs = rows.inputs[rows.model == model].iloc[0]
-    return model if inputs == "none" else f"{model} · {inputs}"
+    first = rows[rows.model == model].iloc[0]
+    taught = ", taught the facts" * ("facts" in first.get("supervision", ""))
+    return model if first.inputs == "none" else f"{model} · {first.inputs}{taught}"
 
 
 def _hollow(look: dict[str, Any]) -> dict[str, Any]:

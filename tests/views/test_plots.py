@@ -83,3 +83,8 @@ def test_bad_results(bad):
     for plot in (cl.plot_generalization, cl.plot_robustness):
         with pytest.raises(cl.ClutrrError):
             plot(bad)
+
+
+def test_the_legend_owns_up_to_fact_supervision():
+    [ax] = cl.plot_generalization(results({"model": "reader", "supervision": "answers + facts"})).axes
+    assert "reader · text, taught the facts" in lines(ax)
