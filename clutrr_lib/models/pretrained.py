@@ -30,7 +30,11 @@ def from_pretrained(part: str, name: str) -> Any:
     transformers.logging.disable_progress_bar()
     for local in (True, False):
         try:
-            return getattr(transformers, f"Auto{part}").from_pretrained(name, local_files_only=local)
+            loaded = getattr(transformers, f"Auto{part}").from_pretrained(name, local_files_only=local)
+            # Without its vocabulary file a tokenizer still loads, and turns every word into [UNK].
+            if part == "Tokenizer" and not loaded.decode(loaded.encode("son"), skip_special_tokens=True):
+                raise ValueError("It has no tokenizer files.")
+            return loaded
         except (OSError, ValueError, RuntimeError) as error:
             problem = error
     raise ClutrrError(

@@ -1,12 +1,15 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
+from transformers import AutoTokenizer
 
 import clutrr_lib as cl
 from clutrr_lib.models.bert import Bert
 from clutrr_lib.models.encoding import encode, tokenize
-from clutrr_lib.models.pretrained import Pretrained
+from clutrr_lib.models.pretrained import Pretrained, from_pretrained
 from clutrr_lib.storage import cache_folder
 
 
@@ -42,6 +45,23 @@ def test_a_long_story_is_an_error(small, tiny_bert):
 def test_a_folder_without_an_encoder_is_an_error(tmp_path):
     with pytest.raises(cl.ClutrrError, match="Cannot load the encoder"):
         Pretrained(cl.Settings(encoder=str(tmp_path)))
+
+
+def test_an_encoder_without_its_vocabulary_is_an_error(tiny_bert, tmp_path):
+    shutil.copytree(tiny_bert, tmp_path / "half", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
+    with pytest.raises(cl.ClutrrError, match="Cannot load the encoder"):
+        Pretrained(cl.Settings(encoder=str(tmp_path / "half")))
+
+
+def test_a_half_downloaded_tokenizer_is_fetched(tiny_bert, tmp_path, monkeypatch):
+    shutil.copy(Path(tiny_bert, "config.json"), tmp_path)
+    load = AutoTokenizer.from_pretrained
+    monkeypatch.setattr(
+        AutoTokenizer,
+        "from_pretrained",
+        lambda name, local_files_only: load(tmp_path if local_files_only else tiny_bert),
+    )
+    assert from_pretrained("Tokenizer", "anything").tokenize("mother") == ["mother"]
 
 
 def test_frozen_features_can_be_made_in_mixed_precision(small, tiny_bert):
