@@ -105,7 +105,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "gin": _GRAPH | {"depth": 2},
         "rule-learner": _RULES,
         "reader": _READER
-        | {"embedding": 64, "hidden": 64, "dropout": 0.2, "readers": 3, "encoder": SMALL_BERT},
+        | {"embedding": 64, "hidden": 64, "dropout": 0.2, "readers": 5, "encoder": SMALL_BERT},
     },
     "class": {
         "*": {"epochs": 12, "learning_rate": 0.005, "batch_size": 64, "embedding": 48, "hidden": 48}
