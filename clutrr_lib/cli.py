@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import json
 import os
 import sys
@@ -171,6 +172,8 @@ def parser() -> Parser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in the files that we write
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"clutrr: warning: {message}", file=sys.stderr)
         try:

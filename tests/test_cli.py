@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -94,3 +95,9 @@ def test_the_library_and_the_data_commands_load_no_torch():
 
 def test_every_public_name_exists():
     assert all(getattr(cl, name) for name in cl.__all__)
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "Zoë.csv").write_text('story,query\n[Al] has a son [Bo].,"Al, Bo"\n', encoding="utf-8")
+    command = [sys.executable, "-m", "clutrr_lib.cli", "audit", str(tmp_path)]
+    assert "Zoë".encode() in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
