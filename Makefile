@@ -13,7 +13,7 @@ lab: $(READY)
 	$(BIN)/jupyter lab notebooks
 
 figures: $(READY)  # redraw figures/ from figures/results/
-	$(BIN)/clutrr course run 12 -p output_dir "$(CURDIR)/figures"
+	$(BIN)/clutrr course run 12 --preset paper -p output_dir "$(CURDIR)/figures"
 
 test: lint  # the notebooks start from an empty cache and have no released data
 	$(BIN)/pytest
