@@ -9,7 +9,7 @@ M counts a story's mentions and K the 11 kinds; the other shapes are as in batch
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import normalize, pad
 
 from clutrr_lib.models.layers import BiLSTM, take
 from clutrr_lib.models.rule_learner import K, backwards
@@ -62,8 +62,12 @@ class FactScorer(nn.Module):
         named = nearby(who).clamp(min=0)[:, :, None].expand_as(weights)
         return weights.new_zeros(*weights.shape[:3], people).scatter_add(3, named, weights)
 
-    def forward(self, words: Tensor, person: Tensor, sentence: Tensor, people: int) -> tuple[Tensor, Tensor]:
-        """How often the story says "j is i's kind" [B, P, P, K], and scores for "i is female" [B, P]."""
+    def forward(self, words: Tensor, person: Tensor, sentence: Tensor, hint: Tensor) -> tuple[Tensor, Tensor]:
+        """How often the story says "j is i's kind" [B, P, P, K], and scores for "i is female" [B, P].
+
+        `hint` [B, P] is what each name suggests, from -1 for a man to 1 for a woman.
+        """
+        people = hint.shape[1]
         # Everybody has the same token. A mention knows only which nearby mentions name the same person.
         places, who = mentions_of(person)
         around = pad(who, (REACH, REACH), value=-1).unfold(1, 2 * REACH + 1, 1)
@@ -75,7 +79,12 @@ class FactScorer(nn.Module):
         is_word = ((sentence >= 0) & (person < 0))[..., None]
         kind = pad(self.kind(both).float(), (0, 1)).softmax(-1)[..., :K] * is_word  # [B, L, K]
         gender = self.gender(both).float()
-        owner, relative = self.point(states, person, sentence, people).unbind(2)  # [B, L, P] each
+        pointed = self.point(states, person, sentence, people)
+        if not self.training:  # "son" should point at a man: this settles many a new construction
+            pointed = normalize(
+                pointed * (gender[..., :2, None] * hint[:, None, None]).sigmoid(), p=1, dim=-1
+            )
+        owner, relative = pointed.unbind(2)  # [B, L, P] each
 
         # Add up over the words, given that a word's two people differ.
         kind = kind / (1.001 - (owner * relative).sum(-1, keepdim=True))

@@ -76,18 +76,14 @@ class Reader(nn.Module):
         names = (mentions / mentions.sum(-1, keepdim=True).clamp(min=1)) @ vectors
         return (self.dropout(names) @ self.name_gender).float()
 
-    def embed(self, i: int, batch: Batch, vectors: Tensor | None, by_name: Tensor) -> tuple[Tensor, Tensor]:
+    def embed(self, i: int, batch: Batch, vectors: Tensor | None, hint: Tensor) -> tuple[Tensor, Tensor]:
         """Scorer i's word vectors [B, L, D], and the words [B, L] that are hidden from it in training."""
-        luck = (
-            torch.rand(*batch.tokens.shape, 2, device=by_name.device)
-            if self.training
-            else by_name.new_ones(2)
-        )
+        luck = torch.rand(*batch.tokens.shape, 2, device=hint.device) if self.training else hint.new_ones(2)
         share = self.seen[batch.tokens] / (self.seen.sum() + 1)
         rate = (self.settings.word_dropout + 0.8 * RARE / (RARE + share)).clamp(max=1)
         hidden = (luck[..., 0] < rate) & (batch.tokens > PERSON)
         words = self.words[i](batch.tokens.masked_fill(hidden, UNKNOWN))
-        hint = take(by_name.detach().tanh(), batch.person.clamp(min=0)) * (batch.person >= 0)
+        hint = take(hint, batch.person.clamp(min=0)) * (batch.person >= 0)
         words = words + self.mark * (hint * (luck[..., 1] > 0.5))[..., None]
         if vectors is not None:  # a hidden word sometimes keeps its pretrained vector, as a new word will
             shown = (batch.person < 0) & ~(hidden & (luck[..., 1] < 0.8))
@@ -100,17 +96,18 @@ class Reader(nn.Module):
         by_name, people = self.by_name(batch, vectors), batch.entity.shape[1]
         if self.training:
             self.seen.add_(torch.bincount(batch.tokens[batch.mask], minlength=len(self.seen)))
+        hint = by_name.detach().tanh()
         results: list[tuple[Tensor, ...]] = []
         for i, scorer in enumerate(self.scorers):
-            words, hidden = self.embed(i, batch, vectors, by_name)
+            words, hidden = self.embed(i, batch, vectors, hint)
             stories = words, batch.person, batch.sentence
             stories = stretch(*stories, hidden) if self.training else stories
             if self.training and len(words) % 2 == 0:
-                counts, female = scorer(*join(*stories, people), 2 * people)
+                counts, female = scorer(*join(*stories, people), hint.view(-1, 2 * people))
                 own = torch.stack([counts[:, :people, :people], counts[:, people:, people:]], 1).flatten(0, 1)
                 results.append((own, female.view(-1, people), counts[:, :people, people:].sum()))
             else:
-                results.append((*scorer(*stories, people), by_name.new_zeros(())))
+                results.append((*scorer(*stories, hint), by_name.new_zeros(())))
         counts, by_text, strangers = map(torch.stack, zip(*results, strict=True))
         return counts, by_text, by_name, strangers
 

@@ -5,6 +5,7 @@ import clutrr_lib as cl
 from clutrr_lib.kinship.relations import KINDS
 from clutrr_lib.models.encoding import build_vocabulary, encode
 from clutrr_lib.models.explain import undirected
+from clutrr_lib.models.fact_scorer import FactScorer
 from clutrr_lib.models.reader import Reader
 from clutrr_lib.models.rule_learner import INVERSES, backwards
 
@@ -23,6 +24,19 @@ def test_the_two_directions_of_a_fact_agree(small):
     facts, _ = network.read(encode(network, small.test, vocabulary).batch(torch.arange(20)))
     assert facts.max() > 0.01 and facts.diagonal(dim1=1, dim2=2).max() == 0
     torch.testing.assert_close(facts, facts.transpose(1, 2)[..., INVERSES])
+
+
+@torch.no_grad()
+def test_a_word_for_a_woman_points_at_a_womans_name():
+    torch.manual_seed(0)
+    scorer = FactScorer(cl.Settings(embedding=8, hidden=8)).eval()
+    scorer.gender.bias[:] = torch.tensor([0.0, 20, 0])  # every word says that its relative is female
+    story = torch.randn(1, 4, 8), torch.tensor([[0, -1, 1, 2]]), torch.zeros(1, 4, dtype=torch.long)
+    for woman, man in [(1, 2), (2, 1)]:
+        hint = -torch.ones(1, 3)
+        hint[0, woman] = 1
+        counts = scorer(*story, hint)[0].sum(-1)[0]
+        assert counts[0, woman] > 100 * counts[0, man]
 
 
 def graph(*facts):
