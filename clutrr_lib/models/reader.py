@@ -24,6 +24,7 @@ TELLING = 3.0  # with n tellings of a fact, the chance that there is none is exp
 SURE_OF_NAME = 4.0  # the largest score for a gender from a name alone, so that plain words can overrule it
 RARE = 0.0002  # a word with less than this share of the training text is hidden most of the time
 SECOND_BEST = 0.9  # the credit for reading other facts than the graph's, to the same effect
+PLAIN = 0.9  # this much belief counts as certain, so that a long true proof beats a doubtful short cut
 VETO = 0.001  # in a vote, a scorer's belief counts as at least this
 
 
@@ -118,6 +119,7 @@ class Reader(nn.Module):
     def vote(self, counts: Tensor, by_text: Tensor, by_name: Tensor) -> tuple[Tensor, Tensor]:
         """The geometric mean, so that a fact needs every scorer's support."""
         facts = VETO * (self.doubted(chances(counts)[0]) / VETO).log1p().mean(0).expm1()
+        facts = (facts / PLAIN).clamp(max=0.999)
         female = by_text.mean(0) + by_name.clamp(-SURE_OF_NAME, SURE_OF_NAME)
         return facts, torch.stack([-female, female], -1).sigmoid()
 

@@ -105,7 +105,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "gin": _GRAPH | {"depth": 2},
         "rule-learner": _RULES,
         "reader": _READER
-        | {"embedding": 64, "hidden": 64, "dropout": 0.2, "readers": 5, "encoder": SMALL_BERT},
+        | {"epochs": 12, "patience": 12, "embedding": 64, "hidden": 64, "readers": 3, "encoder": SMALL_BERT}
+        | {"dropout": 0.2, "word_dropout": 0.25},
     },
     "class": {
         "*": {"epochs": 12, "learning_rate": 0.005, "batch_size": 64, "embedding": 48, "hidden": 48}
