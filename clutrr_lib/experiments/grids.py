@@ -20,10 +20,11 @@ STUDENTS = ("lstm-attn", "mac")
 TEACHER = "gin"
 GENERATED_ROWS = {"paper": (5000, 100), "class": (1000, 100), "smoke": (30, 5)}  # train and test, for each k
 
-# The rows of Dong et al.'s ablation, as weights of the cross-entropy, KD and contrastive losses
+# The rows of Dong et al.'s ablation, as weights of the cross-entropy, KD and contrastive losses.
+# Of their two settings, (1, 1, 5) did better on validation: see benchmarks/loss_weights.py.
 KD_ALONE = {"ce_weight": 0.0, "kd_weight": 1.0, "mi_weight": 0.0}
-KD = {"ce_weight": 0.1, "kd_weight": 0.6, "mi_weight": 0.0}
-KD_CL = {"ce_weight": 0.1, "kd_weight": 0.6, "mi_weight": 0.3}
+KD = {"ce_weight": 1.0, "kd_weight": 1.0, "mi_weight": 0.0}
+KD_CL = {"ce_weight": 1.0, "kd_weight": 1.0, "mi_weight": 5.0}
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ Each CSV has the range over seeds and the number of test rows. The LaTeX needs `
 - Accuracy is per test row, padding is masked, batches are shuffled and test words stay out of the vocabulary.
 - Baselines and students have the same entity vectors. The authors' code zeroes the baselines'.
 - Graph models get the true relation of each noise fact. The authors' code gives them a false one.
-- The contrastive critic is trained, the teacher runs without dropout, and the losses weigh 0.1, 0.6 and 0.3.
+- The contrastive critic is trained, the teacher runs without dropout, and the losses weigh 1, 1 and 5.
 - `reader` and `rule-learner` are ours. `reader` also trains on each story's facts, which no baseline does.
 """
 
