@@ -89,6 +89,7 @@ INDEX = """\
 and needs no released data. A command below makes an item's records and skips those that exist.
 
 [The verdict](verdict.md) ([CSV](verdict.csv), [LaTeX](verdict.tex)) says which of the papers' claims held.
+[One table](overall.md) gives every model's accuracy on every data set.
 Each CSV has the range over seeds and the number of test rows. The LaTeX needs `booktabs`.
 
 {items}
@@ -102,6 +103,14 @@ Each CSV has the range over seeds and the number of test rows. The LaTeX needs `
 - Graph models get the true relation of each noise fact. The authors' code gives them a false one.
 - The contrastive critic is trained, the teacher runs without dropout, and the losses weigh 1, 1 and 5.
 - `reader` and `rule-learner` are ours. `reader` also trains on each story's facts, which no baseline does.
+"""
+OVERALL = """\
+# Overall accuracy
+
+Written by `make figures` from the paper-preset records in `results/`. Each figure counts the rows of all a
+data set's test files together, and is a mean over seeds. No number here is a published one.
+
+{table}
 """
 
 
@@ -201,6 +210,7 @@ def redraw(results: pd.DataFrame, folder: Path, preset: str) -> dict[str, Figure
     if others := [f"{model} on {data} ({size} preset)" for data, model, size in sorted(every - shown)]:
         items += f"\n\nRecords that no item shows: {'; '.join(others)}."
     write(folder / "README.md", INDEX.format(items=items))
+    write(folder / "overall.md", OVERALL.format(table=markdown(tables.overall(runs))))
     _verdict(claims.compare_claims(runs), folder)
     return drawn
 

@@ -115,6 +115,20 @@ def wide(table: pd.DataFrame) -> pd.DataFrame:
     return text[["", OURS, ENTAILED] + [PUBLISHED] * int(table.published.notna().any())]
 
 
+def overall(runs: pd.DataFrame) -> pd.DataFrame:
+    """A line of text for each data set and model: its accuracy over all the test files together."""
+    by = ["data", "model", "inputs", "supervision"]
+    lines = []
+    for about, seeds in pool(runs, [*by, "seed"]).groupby(by):
+        scores = seeds.accuracy
+        spread = f"{scores.min():.3f} to {scores.max():.3f}" if len(seeds) > 1 else "-"
+        lines.append(
+            [*about, len(seeds), f"{scores.mean():.3f}", spread, f"{seeds.entailed_accuracy.mean():.3f}"]
+        )
+    columns = ["data", "model", "reads", "given in training", "seeds", "all rows", "range", "entailed rows"]
+    return pd.DataFrame(lines, columns=columns)
+
+
 def picture(text: pd.DataFrame, title: str, caption: str) -> Figure:
     """A wide table, set in a fixed-width font so that a line of a block is one piece of text."""
     blocks: list[tuple[str, int, list[str]]] = []

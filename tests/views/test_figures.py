@@ -72,6 +72,13 @@ def test_a_cell_is_the_mean_of_its_own_seeds_or_not_run():
     assert ["supporting (06b8f2a1)", "mac+KD+CL", "", "not run", "-", "-", "0.57"] in lines
 
 
+def test_overall_accuracy_pools_a_run_s_rows_and_then_averages_its_seeds():
+    runs = table(record("089907f8", "mac", seed, lambda k, seed=seed: 10 * k - 20 * seed) for seed in (0, 1))
+    runs.loc[runs.k == 2, "rows"] = 200  # 540 and 360 of 1,000 rows; 270 and 180 of 720 entailed ones
+    [line] = tables.overall(runs).to_numpy().tolist()
+    assert line == ["089907f8", "mac", "text", "answers", 2, "0.450", "0.360 to 0.540", "0.312"]
+
+
 def test_published_numbers_keep_to_their_own_panel():
     figure = figures.curves(ITEMS["dong_figure2"], table([record("089907f8", "mac", 0, lambda k: 20)]))
     every, entailed, theirs, absent, *_ = figure.axes
