@@ -10,6 +10,7 @@ from torch import nn
 from clutrr_lib.data.generate import generate
 from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.experiments.loop import Trainer
+from clutrr_lib.experiments.runs import Run
 from clutrr_lib.experiments.train import answers_of, build, train
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.models.batch import Output, forward
@@ -31,9 +32,7 @@ def check_model(model: str | type, **changes: Any) -> pd.DataFrame:
     vocabulary, answers = build_vocabulary(data.train + data.test), answers_of(data.train)
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        network = build(
-            model, vocabulary, settings, lambda base: train(base, data, epochs=60, progress=False)
-        )
+        network = build(model, vocabulary, settings, _trained)
         training, mixed = (
             encode(network, data.train, vocabulary, True),
             encode(network, data.test, vocabulary),
@@ -51,6 +50,11 @@ def check_model(model: str | type, **changes: Any) -> pd.DataFrame:
         problems = {check: _attempt(run) for check, run in checks.items()}
     rows = {check: (not problem, problem or "") for check, problem in problems.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["passed", "detail"])
+
+
+def _trained(base: str) -> Run:
+    """The model that another builds on. A dozen rows would leave the reader's rules too faint to use."""
+    return train(base, generate(train_k=[2], test_k=[], train_rows=4000), progress=False)
 
 
 def _attempt(check: Callable[[], str | None]) -> str | None:
