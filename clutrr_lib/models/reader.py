@@ -5,6 +5,7 @@ fact scorers and K the 11 kinds; the other shapes are as in batch.py.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +17,10 @@ from clutrr_lib.models.batch import PERSON, UNKNOWN, Batch, Output
 from clutrr_lib.models.encoding import Ragged, tokenize
 from clutrr_lib.models.fact_scorer import FactScorer
 from clutrr_lib.models.layers import take
-from clutrr_lib.models.pretrained import Pretrained, WordVectors
+from clutrr_lib.models.pretrained import Pretrained, WordVectors, tokenizer_of
 from clutrr_lib.models.rule_learner import INVERSES, RuleLearner, backwards, close, compose, stated_facts
 from clutrr_lib.models.settings import Settings
+from clutrr_lib.models.spelling import respell
 
 TELLING = 3.0  # with n tellings of a fact, the chance that there is none is exp(-TELLING n)
 SURE_OF_NAME = 4.0  # the largest score for a gender from a name alone, so that plain words can overrule it
@@ -44,6 +46,7 @@ class Reader(nn.Module):
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()
         self.settings, width, readers = settings, settings.embedding, range(settings.readers)
+        self.vocabulary = vocabulary
         self.words = nn.ModuleList(nn.Embedding(len(vocabulary), width) for _ in readers)
         for weight in self.words.parameters():
             nn.init.normal_(weight, std=0.1)
@@ -64,8 +67,15 @@ class Reader(nn.Module):
     def prepare(self, puzzles: Sequence[Puzzle]) -> dict[str, Ragged]:
         if not self.pretrained:
             return {}
-        stories = [[token.strip("[]") or token for token in tokenize(puzzle.story)] for puzzle in puzzles]
-        return self.pretrained.prepare([puzzle.id for puzzle in puzzles], stories)
+        # The encoder's vocabulary is the dictionary: a real word is one piece, a misspelt one several.
+        pieces = tokenizer_of(self.settings.encoder).tokenize
+        common = list(compress(self.vocabulary, (self.seen > RARE * self.seen.sum()).tolist()))
+        index = {word: number for number, word in enumerate(self.vocabulary)}
+        stories = [list(tokenize(puzzle.story)) for puzzle in puzzles]
+        stories = respell(stories, set(index), common, lambda token: len(pieces(token)) == 1)
+        respelt = Ragged.of([[index.get(token, UNKNOWN) for token in story] for story in stories])
+        bare = [[token.strip("[]") or token for token in story] for story in stories]
+        return self.pretrained.prepare([puzzle.id for puzzle in puzzles], bare) | {"respelt": respelt}
 
     def by_name(self, batch: Batch, vectors: Tensor | None) -> Tensor:
         """[B, P] Scores for "i is female", from the name alone."""
@@ -80,10 +90,11 @@ class Reader(nn.Module):
     def embed(self, i: int, batch: Batch, vectors: Tensor | None, hint: Tensor) -> tuple[Tensor, Tensor]:
         """Scorer i's word vectors [B, L, D], and the words [B, L] that are hidden from it in training."""
         luck = torch.rand(*batch.tokens.shape, 2, device=hint.device) if self.training else hint.new_ones(2)
-        share = self.seen[batch.tokens] / (self.seen.sum() + 1)
+        tokens = batch.tokens.where(batch.tokens != UNKNOWN, batch.extra.get("respelt", UNKNOWN))
+        share = self.seen[tokens] / (self.seen.sum() + 1)
         rate = (self.settings.word_dropout + 0.8 * RARE / (RARE + share)).clamp(max=1)
-        hidden = (luck[..., 0] < rate) & (batch.tokens > PERSON)
-        words = self.words[i](batch.tokens.masked_fill(hidden, UNKNOWN))
+        hidden = (luck[..., 0] < rate) & (tokens > PERSON)
+        words = self.words[i](tokens.masked_fill(hidden, UNKNOWN))
         hint = take(hint, batch.person.clamp(min=0)) * (batch.person >= 0)
         words = words + self.mark * (hint * (luck[..., 1] > 0.5))[..., None]
         if vectors is not None:  # a hidden word sometimes keeps its pretrained vector, as a new word will

@@ -73,6 +73,19 @@ def test_it_can_start_from_a_pretrained_encoder(small, tiny_bert, finetune):
     assert any(".transformer." in name for name in reopened.network.state_dict()) == finetune
 
 
+def test_a_misspelt_word_is_read_as_meant_and_a_real_one_as_written(tiny_bert):
+    def story(word):
+        return cl.Puzzle("", f"[Al] met his {word} [Bo].", ("Al", "Bo"))
+
+    torch.manual_seed(0)
+    vocabulary = build_vocabulary([story("sisters")])
+    network = Reader(vocabulary, cl.Settings(embedding=8, hidden=8, encoder=tiny_bert)).eval()
+    network.seen += 1
+    encoded = encode(network, [story(word) for word in ("sisters", "sistrs", "sister")], vocabulary)
+    meant, misspelt, real = network(encoded.batch(torch.arange(3))).logits
+    assert (misspelt - meant).abs().max() < 1e-5 < (real - meant).abs().max()
+
+
 @pytest.mark.slow
 def test_it_reads_long_stories_from_text_alone():
     data = cl.generate(test_k=[10], train_rows=1200, test_rows=40, templates="plain")

@@ -1,0 +1,16 @@
+"""Crowd workers misspell words, and "granfather" should not cost the reader a fact."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+
+LIKENESS = 0.8  # difflib's ratio: about one letter in five may differ
+
+
+def respell(
+    stories: list[list[str]], known: set[str], common: list[str], is_word: Callable[[str], bool]
+) -> list[list[str]]:
+    """Replace each token that is neither `known` nor a word by the most alike of the `common` ones."""
+    new = {token for story in stories for token in story} - known
+    odd = [token for token in new if token.isalpha() and not is_word(token)]
+    meant = {token: match for token in odd for match in get_close_matches(token, common, 1, LIKENESS)}
+    return [[meant.get(token, token) for token in story] for story in stories]
