@@ -1,4 +1,4 @@
-"""Crowd workers misspell words, and "granfather" should not cost the reader a fact."""
+"""Crowd workers misspell words, and "grandfahter" should not cost the reader a fact."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
