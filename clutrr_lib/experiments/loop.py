@@ -129,9 +129,9 @@ def fit(
             part.load_state_dict(saved[name])
 
     size = len(training)
-    with tqdm(
-        desc=title, total=settings.epochs * size, initial=len(history) * size, unit=" rows", disable=not title
-    ) as bar:
+    rows: dict[str, Any] = {"total": settings.epochs * size, "initial": len(history) * size, "unit": " rows"}
+    # Redraw once a second: nbval reads a cell's messages only at its end, and loses them if they pile up.
+    with tqdm(desc=title, disable=not title, mininterval=1, **rows) as bar:
         while len(history) < settings.epochs and not _stalled(history, settings):
             torch.manual_seed(hash((seed, len(history))) % 2**32)  # so a resumed run repeats an unbroken one
             start = time.perf_counter()
@@ -145,7 +145,7 @@ def fit(
                 best = copy.deepcopy(network.state_dict())
             state = {name: part.state_dict() for name, part in parts.items()}
             write_tensors(checkpoint, state | {"history": history, "best": best})
-            bar.set_postfix(epoch=row["epoch"], validation=f"{row['validation_accuracy']:.3f}")
+            bar.set_postfix(epoch=row["epoch"], validation=f"{row['validation_accuracy']:.3f}", refresh=False)
         bar.total = bar.n  # stopping early is finishing
     network.load_state_dict(best)
     return history

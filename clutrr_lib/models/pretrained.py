@@ -97,7 +97,7 @@ class Pretrained(nn.Module):
         features = Ragged(torch.empty(len(first.values), self.width, dtype=torch.float16), first.lengths)
         mixed = torch.is_autocast_enabled(device.type)
         chunks = first.lengths.argsort(stable=True).split(CHUNK)  # like lengths together: little padding
-        for chunk in tqdm(chunks, desc="features", leave=False, delay=5):
+        for chunk in tqdm(chunks, desc="features", leave=False, delay=5, mininterval=1):
             places = torch.cat(
                 [features.starts[row] + torch.arange(int(first.lengths[row])) for row in chunk]
             )

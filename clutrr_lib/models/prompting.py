@@ -73,7 +73,7 @@ def ask(
     tokenizer.padding_side = "left" if causal else "right"
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token or tokenizer.unk_token
     replies = {}
-    for start in tqdm(range(0, len(order), batch_size), desc="prompts", leave=False, delay=5):
+    for start in tqdm(range(0, len(order), batch_size), desc="prompts", leave=False, delay=5, mininterval=1):
         rows = order[start : start + batch_size]
         batch = tokenizer.pad({"input_ids": [tokens[i] for i in rows]}, return_tensors="pt").to(model.device)
         output = model.generate(

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -217,3 +218,10 @@ def test_cuda_with_mixed_precision_follows_the_cpu(small, tiny_bert, model):
     gpu, cpu = (cl.train(model, small, device=device, **options) for device in ("cuda", "cpu"))
     assert gpu.history.loss[0] == pytest.approx(cpu.history.loss[0], rel=0.1)
     assert cl.load_run(gpu.folder).predict(small.test) == list(gpu.predictions.prediction)
+
+
+def test_the_progress_bar_is_not_redrawn_for_every_epoch(small, capsys):
+    run = cl.train("gin", small, preset="smoke", epochs=20, patience=20)
+    drawn = re.findall(r"gin: +\d+%.*?\[(\d+:\d+)<", capsys.readouterr().err)
+    assert len(run.history) == 20 and drawn
+    assert len(drawn) <= len(set(drawn)) + 1  # once for each second on its clock, and once at the end
