@@ -129,9 +129,9 @@ def fit(
             part.load_state_dict(saved[name])
 
     size = len(training)
-    rows: dict[str, Any] = {"total": settings.epochs * size, "initial": len(history) * size, "unit": " rows"}
+    total, done = settings.epochs * size, len(history) * size
     # Redraw once a second: nbval reads a cell's messages only at its end, and loses them if they pile up.
-    with tqdm(desc=title, disable=not title, mininterval=1, **rows) as bar:
+    with tqdm(desc=title, total=total, initial=done, unit=" rows", disable=not title, mininterval=1) as bar:
         while len(history) < settings.epochs and not _stalled(history, settings):
             torch.manual_seed(hash((seed, len(history))) % 2**32)  # so a resumed run repeats an unbroken one
             start = time.perf_counter()
