@@ -61,15 +61,19 @@ class Objective(nn.Module):
 
     def forward(self, output: Output, rows: Tensor) -> Tensor:
         settings, device = self.settings, output.logits.device
+
+        def cut(column: Tensor) -> Tensor:
+            return column[rows].to(device, non_blocking=True)
+
         loss = torch.zeros((), device=device)
         if settings.ce_weight:
-            loss = settings.ce_weight * cross_entropy(output.logits.float(), self.answers[rows].to(device))
+            loss = settings.ce_weight * cross_entropy(output.logits.float(), cut(self.answers))
         if self.taught and settings.kd_weight:
-            graph = self.taught.logits[rows].to(device)
+            graph = cut(self.taught.logits)
             loss = loss + settings.kd_weight * kd_loss(
                 output.logits, graph, settings.temperature, settings.kl
             )
         if self.taught and self.taught.vector is not None and self.critic:
-            scores = self.critic(output.vector, self.taught.vector[rows].to(device))
+            scores = self.critic(output.vector, cut(self.taught.vector))
             loss = loss + settings.mi_weight * mi_loss(scores)
         return loss if output.loss is None else loss + output.loss

@@ -204,8 +204,8 @@ def estimate_seconds(model: str | type, facts: int, preset: str = "class") -> fl
 
 
 def _minutes(planned: dict[Path, Job], preset: str) -> list[float]:
-    """CPU minutes left for each run: at the pace of our own records of that model, or else timed here."""
-    ours = [record for record in read_records(OUR_RECORDS) if record["preset"] == preset]
+    """CPU minutes left for each run: at the pace of our own CPU runs of that model, or else timed here."""
+    ours = [r for r in read_records(OUR_RECORDS) if (r["preset"], r.get("device", "cpu")) == (preset, "cpu")]
     pace: dict[str | type, float] = {}
     for model in {job.model for path, job in planned.items() if not path.exists()}:
         known = [r["cpu_seconds"] / facts_in(r["data"], preset) for r in ours if r["model"] == model]

@@ -22,7 +22,7 @@ from clutrr_lib.experiments.results import count_scores
 from clutrr_lib.experiments.runs import ADVICE, Run, load_run
 from clutrr_lib.models.batch import forward
 from clutrr_lib.models.encoding import WORD_NUMBER, build_vocabulary, encode
-from clutrr_lib.models.hardware import mixed_precision
+from clutrr_lib.models.hardware import device_name, mixed_precision
 from clutrr_lib.models.pretrained import version_of
 from clutrr_lib.models.registry import UNTRAINED, class_of, name_of
 from clutrr_lib.models.settings import DISTILLATION, Settings, settings_for
@@ -88,6 +88,7 @@ def train(
         "train_examples": sum(row["examples"] for row in record["history"]),
         "train_seconds": sum(row["seconds"] for row in record["history"]),
         "cpu_seconds": time.process_time() - start,  # of this call, everything included
+        "device": "cpu" if name in UNTRAINED else device_name(settings.device),
     }
     write_json(folder / "run.json", record)
     for path in [*folder.glob("checkpoint-*.pt"), folder / "started.json"]:

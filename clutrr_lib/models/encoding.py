@@ -116,9 +116,12 @@ class Encoded:
         return len(self.query)
 
     def batch(self, rows: Tensor, device: torch.device | str = "cpu") -> Batch:
-        columns = {key: column[rows].to(device) for key, column in self.columns.items()}
-        extra = {key: column[rows].to(device) for key, column in self.extra.items()}
-        return Batch(query=self.query[rows].to(device), extra=extra, **columns)
+        def cut(column: Ragged | Tensor) -> Tensor:
+            return column[rows].to(device, non_blocking=True)  # do not wait for a GPU's last step
+
+        columns = {key: cut(column) for key, column in self.columns.items()}
+        extra = {key: cut(column) for key, column in self.extra.items()}
+        return Batch(query=cut(self.query), extra=extra, **columns)
 
 
 def encode(

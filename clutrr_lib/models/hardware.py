@@ -12,6 +12,11 @@ def choose_device(wanted: str = "auto") -> torch.device:
     return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def device_name(wanted: str) -> str:
+    """For the record: `cpu`, or the GPU's make."""
+    return torch.cuda.get_device_name() if choose_device(wanted).type == "cuda" else "cpu"
+
+
 def has_bfloat16() -> bool:
     """Whether PyTorch's LSTM can run in bfloat16 on this CPU at all, fast or not."""
     return not torch.backends.mkldnn.is_available() or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())

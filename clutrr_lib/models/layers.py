@@ -83,8 +83,11 @@ class BiLSTM(nn.Module):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # [B, L, D] -> [B, L, 2 * hidden]
         steps = torch.arange(x.shape[1], device=x.device)
         reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)
-        for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
-            x = torch.cat([forwards(x)[0], take(backwards(take(x, reverse))[0], reverse)], -1)
+        # Asked for bfloat16, a GPU's LSTM would take float16, in which small gradients vanish.
+        with torch.autocast("cuda", enabled=False):
+            x = x.float() if x.is_cuda else x
+            for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
+                x = torch.cat([forwards(x)[0], take(backwards(take(x, reverse))[0], reverse)], -1)
         return x
 
 

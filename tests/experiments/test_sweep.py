@@ -51,6 +51,13 @@ def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
     assert files[0].read_text() == lost and [file.stat().st_mtime_ns for file in files[1:]] == written[1:]
 
 
+def test_the_estimate_leaves_out_runs_on_a_gpu(tmp_path, monkeypatch):
+    record = {"model": "mac", "preset": "paper", "data": "sound"}
+    ours = [record | {"device": "cpu", "cpu_seconds": 600}, record | {"device": "A GPU", "cpu_seconds": 6}]
+    monkeypatch.setattr("clutrr_lib.experiments.sweep.read_records", lambda folder: ours)
+    assert set(cl.sweep("sound", models=["mac"], out=tmp_path, dry_run=True).minutes) == {10}
+
+
 def test_a_failed_run_is_recorded_and_the_rest_go_on(tmp_path, mine):
     class Broken(mine):
         def forward(self, batch):

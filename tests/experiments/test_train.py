@@ -10,6 +10,7 @@ from clutrr_lib.experiments.keys import code_key
 from clutrr_lib.experiments.loop import Trainer, _stalled, training_batches
 from clutrr_lib.experiments.train import hold_out
 from clutrr_lib.models import hardware
+from clutrr_lib.models.layers import BiLSTM
 from clutrr_lib.models.registry import MODELS, TRAINED
 
 SMOKE = {"preset": "smoke", "progress": False}
@@ -218,6 +219,17 @@ def test_cuda_with_mixed_precision_follows_the_cpu(small, tiny_bert, model):
     gpu, cpu = (cl.train(model, small, device=device, **options) for device in ("cuda", "cpu"))
     assert gpu.history.loss[0] == pytest.approx(cpu.history.loss[0], rel=0.1)
     assert cl.load_run(gpu.folder).predict(small.test) == list(gpu.predictions.prediction)
+    assert (gpu.record["device"], cpu.record["device"]) == (torch.cuda.get_device_name(), "cpu")
+
+
+@needs_gpu
+def test_small_gradients_pass_through_an_lstm_on_cuda():
+    settings = cl.Settings(device="cuda", precision="bfloat16")
+    x = torch.randn(2, 5, 8, device="cuda", requires_grad=True)
+    with hardware.mixed_precision(settings):
+        states = BiLSTM(8, settings).cuda()(x, torch.ones(2, 5, dtype=torch.bool, device="cuda"))
+    (1e-9 * states.float().sum()).backward()  # too small for float16
+    assert x.grad.all()
 
 
 def test_the_progress_bar_is_not_redrawn_for_every_epoch(small, capsys):
