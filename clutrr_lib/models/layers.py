@@ -83,7 +83,7 @@ class BiLSTM(nn.Module):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # [B, L, D] -> [B, L, 2 * hidden]
         steps = torch.arange(x.shape[1], device=x.device)
         reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)
-        # Asked for bfloat16, a GPU's LSTM would take float16, in which small gradients vanish.
+        # Asked for bfloat16, a GPU may run an LSTM in float16, and so lose small gradients.
         with torch.autocast("cuda", enabled=False):
             x = x.float() if x.is_cuda else x
             for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
