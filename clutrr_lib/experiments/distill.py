@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy, softplus
 
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.models.batch import Output
+from clutrr_lib.models.encoding import cut
 from clutrr_lib.models.settings import Settings
 
 
@@ -61,19 +62,15 @@ class Objective(nn.Module):
 
     def forward(self, output: Output, rows: Tensor) -> Tensor:
         settings, device = self.settings, output.logits.device
-
-        def cut(column: Tensor) -> Tensor:
-            return column[rows].to(device, non_blocking=True)
-
         loss = torch.zeros((), device=device)
         if settings.ce_weight:
-            loss = settings.ce_weight * cross_entropy(output.logits.float(), cut(self.answers))
+            loss = settings.ce_weight * cross_entropy(output.logits.float(), cut(self.answers, rows, device))
         if self.taught and settings.kd_weight:
-            graph = cut(self.taught.logits)
+            graph = cut(self.taught.logits, rows, device)
             loss = loss + settings.kd_weight * kd_loss(
                 output.logits, graph, settings.temperature, settings.kl
             )
         if self.taught and self.taught.vector is not None and self.critic:
-            scores = self.critic(output.vector, cut(self.taught.vector))
+            scores = self.critic(output.vector, cut(self.taught.vector, rows, device))
             loss = loss + settings.mi_weight * mi_loss(scores)
         return loss if output.loss is None else loss + output.loss

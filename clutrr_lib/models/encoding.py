@@ -80,6 +80,11 @@ class Ragged:
         return taken
 
 
+def cut(column: Ragged | Tensor, rows: Tensor, device: torch.device | str) -> Tensor:
+    """Some rows of a column, sent to the device without waiting for a GPU's last step."""
+    return column[rows].to(device, non_blocking=True)
+
+
 class Encoded:
     """Puzzles as tensors, holding only what a model may see: the text, the graph, or both."""
 
@@ -116,12 +121,9 @@ class Encoded:
         return len(self.query)
 
     def batch(self, rows: Tensor, device: torch.device | str = "cpu") -> Batch:
-        def cut(column: Ragged | Tensor) -> Tensor:
-            return column[rows].to(device, non_blocking=True)  # do not wait for a GPU's last step
-
-        columns = {key: cut(column) for key, column in self.columns.items()}
-        extra = {key: cut(column) for key, column in self.extra.items()}
-        return Batch(query=cut(self.query), extra=extra, **columns)
+        columns = {key: cut(column, rows, device) for key, column in self.columns.items()}
+        extra = {key: cut(column, rows, device) for key, column in self.extra.items()}
+        return Batch(query=cut(self.query, rows, device), extra=extra, **columns)
 
 
 def encode(
