@@ -1,0 +1,123 @@
+"""What a release stored must open in every later one. The archives in tests/stored are never rewritten."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import torch
+
+import clutrr_lib as cl
+from clutrr_lib.data.formats import FORMAT_VERSION, FORMATS
+from clutrr_lib.experiments.checkpoints import FORMAT
+from clutrr_lib.experiments.loop import Trainer
+from clutrr_lib.models.registry import MODELS, UNTRAINED
+
+STORED = Path(__file__).parent / "stored"
+SMOKE = {"preset": "smoke", "progress": False, "precision": "float32", "device": "cpu"}
+UNFINISHED = SMOKE | {"epochs": 3, "batch_size": 8}
+
+
+def as_json(value):
+    return json.loads(json.dumps(value))
+
+
+def interrupt(data, folder, after):
+    epoch = Trainer.epoch
+
+    def breaking(self, encoded, number, bar):
+        if number == after:
+            raise KeyboardInterrupt
+        return epoch(self, encoded, number, bar)
+
+    with patch.object(Trainer, "epoch", breaking), pytest.raises(KeyboardInterrupt):
+        cl.train("lstm-attn", data, out=folder, **UNFINISHED)
+
+
+def store(encoder):
+    """Fill the working folder with one of everything that we write, and with what it should read back as."""
+    shutil.copytree(encoder, "encoder")
+    data = cl.generate([2, 3], [2, 5], noise=["clean", "supporting"], train_rows=8, test_rows=2)
+    for format in FORMATS:
+        cl.save(data, format, format)
+    options = {model: (model, {"encoder": "encoder"} if "bert" in model else {}) for model in MODELS} | {
+        "distilled": ("mac", {"teacher": cl.train("gin", data, **SMOKE)}),
+        "fine-tuned": ("bert", {"encoder": "encoder", "finetune": True}),
+        "voting": ("reader", {"encoder": "encoder", "readers": 2}),
+    }
+    runs = {}
+    for name, (model, changes) in options.items():
+        run = cl.train(model, data, out=f"runs/{name}", **SMOKE | changes)
+        logits = None if model in UNTRAINED else run.outputs(data.test).logits.tolist()
+        runs[name] = {"logits": logits, "answers": run.predict(data.test), "accuracy": run.accuracy}
+    interrupt(data, "unfinished", after=2)
+    cl.sweep("sound", models=["counting"], seeds=1, preset="smoke", out="records", progress=False)
+    expected = {
+        "puzzles": {name: [asdict(puzzle) for puzzle in rows] for name, rows in data.splits.items()},
+        "config": data.config,
+        "fingerprint": data.fingerprint,
+        "runs": runs,
+        "losses": list(cl.train("lstm-attn", data, **UNFINISHED).history.loss),
+        "results": json.loads(cl.results("records", ours=False).to_json(orient="records")),
+    }
+    Path("expected.json").write_text(json.dumps(expected), encoding="utf-8")
+
+
+def test_the_current_formats_have_an_archive(request, tmp_path, monkeypatch):
+    name = f"data-{FORMAT_VERSION}-runs-{FORMAT}"
+    if not (STORED / f"{name}.zip").exists():
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        store(request.getfixturevalue("tiny_bert"))
+        pytest.fail(f"Copy {shutil.make_archive(str(tmp_path / name), 'zip')} to {STORED}, and commit it.")
+
+
+@pytest.fixture(params=sorted(STORED.glob("*.zip")), ids=lambda path: path.stem)
+def expected(request, tmp_path, monkeypatch):
+    """Unpacks an archive into the working folder."""
+    shutil.unpack_archive(request.param, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("expected.json").read_text(encoding="utf-8"))
+
+
+def assert_holds(found, then):
+    """Later releases may add fields, but not lose or change any."""
+    assert {key: found.get(key) for key in then} == then
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_stored_data_opens_whole(expected, format):
+    data = cl.load(format)
+    assert data.splits.keys() == expected["puzzles"].keys() and data.fingerprint == expected["fingerprint"]
+    assert_holds(as_json(data.config), expected["config"])
+    for name, rows in data.splits.items():
+        for puzzle, then in zip(rows, expected["puzzles"][name], strict=True):
+            assert_holds(as_json(asdict(puzzle)), then)
+
+
+def test_stored_runs_give_the_same_outputs(expected):
+    puzzles = cl.load("csv").test
+    for name, then in expected["runs"].items():
+        run = cl.load_run(f"runs/{name}")
+        assert run.accuracy == then["accuracy"] and list(run.predictions.prediction) == then["answers"], name
+        if then["logits"] is None:
+            assert run.predict(puzzles) == then["answers"], name
+        else:  # not the answers: near ties fall differently on other hardware
+            assert torch.allclose(run.outputs(puzzles).logits, torch.tensor(then["logits"]), atol=1e-3), name
+
+
+def test_a_stored_checkpoint_trains_on_as_it_would_have(expected):
+    data = cl.load("csv")
+    interrupt(data, "again", after=0)  # a folder belongs to the code that began it, so begin a new one
+    shutil.copy("unfinished/checkpoint-0.pt", "again")
+    with patch.object(Trainer, "epoch", autospec=True, side_effect=Trainer.epoch) as epoch:
+        run = cl.train("lstm-attn", data, out="again", **UNFINISHED)
+    assert epoch.call_count == 1 and list(run.history.loss) == pytest.approx(expected["losses"], abs=1e-4)
+
+
+def test_stored_sweep_records_give_the_same_table(expected):
+    rows = json.loads(cl.results("records", ours=False).to_json(orient="records"))
+    for row, then in zip(rows, expected["results"], strict=True):
+        assert_holds(row, then)
