@@ -30,6 +30,29 @@ def small():
     return generate(train_k=[2, 3], test_k=[2, 5], train_rows=40, test_rows=10, seed=1)
 
 
+@pytest.fixture
+def interrupt(monkeypatch):
+    """A `train` that meets Ctrl-C after some epochs. It returns a live list of the epochs begun."""
+    from clutrr_lib import train
+    from clutrr_lib.experiments.loop import Trainer
+
+    def interrupted(*arguments, after, **options):
+        begun, epoch = [], Trainer.epoch
+
+        def breaking(self, encoded, number, bar):
+            begun.append(number)
+            if len(begun) == after + 1:
+                raise KeyboardInterrupt
+            return epoch(self, encoded, number, bar)
+
+        monkeypatch.setattr(Trainer, "epoch", breaking)
+        with pytest.raises(KeyboardInterrupt):
+            train(*arguments, **options)
+        return begun
+
+    return interrupted
+
+
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     """The folder of a randomly initialised BERT that spells words letter by letter."""

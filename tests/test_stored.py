@@ -4,7 +4,6 @@ import json
 import shutil
 from dataclasses import asdict
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 import torch
@@ -12,7 +11,6 @@ import torch
 import clutrr_lib as cl
 from clutrr_lib.data.formats import FORMAT_VERSION, FORMATS
 from clutrr_lib.experiments.checkpoints import FORMAT
-from clutrr_lib.experiments.loop import Trainer
 from clutrr_lib.models.registry import MODELS, UNTRAINED
 
 STORED = Path(__file__).parent / "stored"
@@ -24,19 +22,7 @@ def as_json(value):
     return json.loads(json.dumps(value))
 
 
-def interrupt(data, folder, after):
-    epoch = Trainer.epoch
-
-    def breaking(self, encoded, number, bar):
-        if number == after:
-            raise KeyboardInterrupt
-        return epoch(self, encoded, number, bar)
-
-    with patch.object(Trainer, "epoch", breaking), pytest.raises(KeyboardInterrupt):
-        cl.train("lstm-attn", data, out=folder, **UNFINISHED)
-
-
-def store(encoder):
+def store(encoder, interrupt):
     """Fill the working folder with one of everything that we write, and with what it should read back as."""
     shutil.copytree(encoder, "encoder")
     data = cl.generate([2, 3], [2, 5], noise=["clean", "supporting"], train_rows=8, test_rows=2)
@@ -52,7 +38,7 @@ def store(encoder):
         run = cl.train(model, data, out=f"runs/{name}", **SMOKE | changes)
         logits = None if model in UNTRAINED else run.outputs(data.test).logits.tolist()
         runs[name] = {"logits": logits, "answers": run.predict(data.test), "accuracy": run.accuracy}
-    interrupt(data, "unfinished", after=2)
+    interrupt("lstm-attn", data, after=2, out="unfinished", **UNFINISHED)
     cl.sweep("sound", models=["counting"], seeds=1, preset="smoke", out="records", progress=False)
     expected = {
         "puzzles": {name: [asdict(puzzle) for puzzle in rows] for name, rows in data.splits.items()},
@@ -65,12 +51,12 @@ def store(encoder):
     Path("expected.json").write_text(json.dumps(expected), encoding="utf-8")
 
 
-def test_the_current_formats_have_an_archive(request, tmp_path, monkeypatch):
+def test_the_current_formats_have_an_archive(request, tmp_path, monkeypatch, interrupt):
     name = f"data-{FORMAT_VERSION}-runs-{FORMAT}"
     if not (STORED / f"{name}.zip").exists():
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
-        store(request.getfixturevalue("tiny_bert"))
+        store(request.getfixturevalue("tiny_bert"), interrupt)
         pytest.fail(f"Copy {shutil.make_archive(str(tmp_path / name), 'zip')} to {STORED}, and commit it.")
 
 
@@ -108,13 +94,13 @@ def test_stored_runs_give_the_same_outputs(expected):
             assert torch.allclose(run.outputs(puzzles).logits, torch.tensor(then["logits"]), atol=1e-3), name
 
 
-def test_a_stored_checkpoint_trains_on_as_it_would_have(expected):
+def test_a_stored_checkpoint_trains_on_as_it_would_have(expected, interrupt):
     data = cl.load("csv")
-    interrupt(data, "again", after=0)  # a folder belongs to the code that began it, so begin a new one
+    # A folder belongs to the code that began it, so begin a new one.
+    begun = interrupt("lstm-attn", data, after=0, out="again", **UNFINISHED)
     shutil.copy("unfinished/checkpoint-0.pt", "again")
-    with patch.object(Trainer, "epoch", autospec=True, side_effect=Trainer.epoch) as epoch:
-        run = cl.train("lstm-attn", data, out="again", **UNFINISHED)
-    assert epoch.call_count == 1 and list(run.history.loss) == pytest.approx(expected["losses"], abs=1e-4)
+    run = cl.train("lstm-attn", data, out="again", **UNFINISHED)
+    assert begun == [0, 2] and list(run.history.loss) == pytest.approx(expected["losses"], abs=1e-4)
 
 
 def test_stored_sweep_records_give_the_same_table(expected):

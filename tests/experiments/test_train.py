@@ -7,7 +7,7 @@ import torch
 
 import clutrr_lib as cl
 from clutrr_lib.experiments.keys import code_key
-from clutrr_lib.experiments.loop import Trainer, _stalled, training_batches
+from clutrr_lib.experiments.loop import _stalled, training_batches
 from clutrr_lib.experiments.train import hold_out
 from clutrr_lib.models import hardware
 from clutrr_lib.models.layers import BiLSTM
@@ -94,7 +94,7 @@ def test_a_seed_repeats_a_run_and_leaves_the_callers_random_numbers(small, tmp_p
 
 
 @pytest.fixture
-def interrupted(small, tmp_path, monkeypatch):
+def interrupted(small, tmp_path, interrupt):
     """The arguments of a distilled run that was stopped in its third epoch, and the epochs begun so far."""
     options = SMOKE | {
         "teacher": cl.train("gin", small, **SMOKE),
@@ -102,18 +102,7 @@ def interrupted(small, tmp_path, monkeypatch):
         "dropout": 0.2,
         "batch_size": 16,
     }
-    begun, epoch = [], Trainer.epoch
-
-    def breaking(self, encoded, number, bar):
-        begun.append(number)
-        if len(begun) == 3:
-            raise KeyboardInterrupt
-        return epoch(self, encoded, number, bar)
-
-    monkeypatch.setattr(Trainer, "epoch", breaking)
-    with pytest.raises(KeyboardInterrupt):
-        cl.train("mac", small, out=tmp_path / "run", **options)
-    return options, begun
+    return options, interrupt("mac", small, after=2, out=tmp_path / "run", **options)
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(small, tmp_path, interrupted):
