@@ -1,0 +1,77 @@
+"""A program written for one release works in the next: stored/interface.txt gains lines, and loses none."""
+
+import argparse
+import inspect
+from pathlib import Path
+
+import pytest
+
+import clutrr_lib as cl
+from clutrr_lib import cli
+from clutrr_lib.course import parameters, sources
+from clutrr_lib.data.scoring import Score
+from clutrr_lib.experiments.grids import GRIDS
+from clutrr_lib.kinship.solver import Solution
+from clutrr_lib.models.settings import CHOICES
+
+STORED = Path(__file__).parent / "stored" / "interface.txt"
+
+
+def python_lines(name, thing):
+    """What a caller may rely on: names, the places of positional arguments, and defaults."""
+    yield name
+    if inspect.isclass(thing):
+        for member in [*getattr(thing, "__annotations__", ()), *vars(thing)]:
+            if not member.startswith("_"):
+                yield from python_lines(f"{name}.{member}", getattr(thing, member, None))
+    if not callable(thing) or thing is cl.ClutrrError:
+        return
+    required = []
+    for place, (word, argument) in enumerate(inspect.signature(thing).parameters.items()):
+        if argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD):
+            yield f"{name}: any {argument.kind.description} argument"
+        elif argument.default is argument.empty:
+            required.append(word)
+        else:
+            yield f"{name}: {word}={argument.default!r}"
+        if argument.kind is argument.POSITIONAL_OR_KEYWORD:
+            yield f"{name}: argument {place} is {word}"
+    yield f"{name}: requires ({', '.join(required)})"
+
+
+def command_lines(name, parser):
+    required = []
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for word, command in action.choices.items():
+                yield from command_lines(f"{name} {word}", command)
+        elif action.dest != "help":
+            word = "/".join(action.option_strings) or action.dest.upper()
+            yield from (f"{name}: {word} may be {choice}" for choice in action.choices or ())
+            if action.required and action.nargs != "*":  # older Pythons call that required
+                required.append(word)
+            else:
+                yield f"{name}: {word}={action.default}"
+    yield f"{name}: requires ({', '.join(required)})"
+
+
+@pytest.fixture(scope="module")
+def interface():
+    public = {name: getattr(cl, name) for name in cl.__all__} | {"Score": Score, "Solution": Solution}
+    lines = {line for name, thing in public.items() for line in python_lines(name, thing)}
+    lines |= {f"Settings: {name} may be {choice}" for name in CHOICES for choice in CHOICES[name]}
+    lines |= {f"sweep: name may be {name}" for name in GRIDS}
+    lines |= set(command_lines("clutrr", cli.parser()))
+    for path in sources.find():
+        lines |= {f"{path.name}: {name}={value!r}" for name, value in parameters.defaults(path).items()}
+    return lines
+
+
+def test_nothing_public_is_removed_or_changed(interface):
+    lost = set(STORED.read_text(encoding="utf-8").splitlines()) - interface
+    assert not lost, "Programs may rely on these:\n" + "\n".join(sorted(lost))
+
+
+def test_everything_public_is_listed(interface):
+    new = interface - set(STORED.read_text(encoding="utf-8").splitlines())
+    assert not new, f"Add these lines to {STORED}:\n" + "\n".join(sorted(new))
