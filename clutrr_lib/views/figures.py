@@ -18,6 +18,7 @@ from clutrr_lib.views.style import GREY, add_caption, describe, new_figure, save
 from clutrr_lib.views.tables import Item, as_csv, cells, coverage, markdown, rows_of, write
 
 LENGTHS, NOISES = [(k, "clean") for k in range(2, 11)], [(3, noise) for noise in ROBUSTNESS]
+K_LIMITS = (1.5, 10.5)
 EVERY_NOISE = dict.fromkeys(ROBUSTNESS.values(), NOISES)
 OWN_NOISE = {release: [(3, noise)] for noise, release in ROBUSTNESS.items()}
 SINHA = [*BASELINES, *OURS]
@@ -31,7 +32,8 @@ ROLES = {  # of the headline figure
 }
 AT_3 = "Ours are tested at k=3, the only length with every noise. Few of those rows are entailed."
 REMADE = (
-    "original-a,b is our data for k=a,b, from the original rules and crowd templates, not the paper's rows."
+    "original-a,b is our data for k=a,b, from the original rules and crowd templates, not the paper's rows. "
+    "Its chains never revisit people, so few long ones are entailed."
 )
 
 
@@ -90,7 +92,8 @@ and needs no released data. A command below makes an item's records and skips th
 
 [The verdict](verdict.md) ([CSV](verdict.csv), [LaTeX](verdict.tex)) says which of the papers' claims held.
 [One table](overall.md) gives every model's accuracy on every data set.
-Each CSV has the range over seeds and the number of test rows. The LaTeX needs `booktabs`.
+Each CSV has the range over seeds. The LaTeX needs `booktabs`.
+Mind the number of test rows, given in every item: an accuracy on entailed rows may rest on a handful.
 
 {items}
 
@@ -134,8 +137,9 @@ def curves(item: Item, runs: pd.DataFrame) -> Figure:
     axes, told = figure.subplots(len(item.tests), columns, squeeze=False), []
     keys: dict[str, Any] = {}
     for data, panels in zip(item.tests, axes, strict=True):
-        for ax, name in zip(panels, [tables.OURS, tables.ENTAILED], strict=False):
-            keys |= _ours(ax, rows[rows.data == data], name == tables.ENTAILED)
+        tests = table[table.data == data].groupby("k")
+        for ax, (name, count) in zip(panels, tables.ROW_COUNTS.items(), strict=False):
+            keys |= _ours(ax, rows[rows.data == data], name == tables.ENTAILED, tests[count].first())
             ax.set_title(f"{data}: {name}", size=10)
         if item.source:
             keys = _theirs(panels[2], table[table.data == data]) | keys
@@ -158,8 +162,8 @@ def curves(item: Item, runs: pd.DataFrame) -> Figure:
     return describe(figure, f"{item.title}. Accuracy against k for {', '.join(about)}. {note}")
 
 
-def _ours(ax: Axes, rows: pd.DataFrame, entailed: bool) -> dict:
-    """Draw one panel, and return its legend entries for the figure's one legend."""
+def _ours(ax: Axes, rows: pd.DataFrame, entailed: bool, counts: pd.Series) -> dict:
+    """Draw one panel with the number of test rows under each k, and return its legend entries."""
     if rows.empty:
         ax.text(0.5, 0.5, "not run", ha="center", color=GREY, transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
@@ -167,6 +171,8 @@ def _ours(ax: Axes, rows: pd.DataFrame, entailed: bool) -> dict:
     plot_generalization(rows, entailed=entailed, ax=ax)
     for extra in [*ax.texts, ax.legend()]:
         extra.remove()
+    ax.set_xticks(counts.index, [f"{k}\n({count})" for k, count in counts.items()], size=8)
+    ax.set(xlabel="chain length k (test rows)", xlim=K_LIMITS)
     return {name.split(" · ")[0]: key for key, name in zip(*ax.get_legend_handles_labels(), strict=True)}
 
 
@@ -176,7 +182,7 @@ def _theirs(ax: Axes, table: pd.DataFrame) -> dict:
         (keys[model],) = ax.plot(curve.k, curve.published, **style(model))
         keys[model].set(markerfacecolor=None if "+" in model else "white", linewidth=1.1)
     tidy(ax, "published accuracy")
-    ax.set(xlabel="chain length k", xticks=table.k.unique(), facecolor="#FBF7EC")
+    ax.set(xlabel="chain length k", xticks=table.k.unique(), xlim=K_LIMITS, facecolor="#FBF7EC")
     return keys
 
 

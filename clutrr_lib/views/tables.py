@@ -22,6 +22,8 @@ from clutrr_lib.views.style import GREY, describe, new_figure
 AUDIT = OUR_RECORDS / "audit.csv"
 NOISE_OF = {release: noise for noise, release in ROBUSTNESS.items()}
 OURS, ENTAILED, PUBLISHED = "ours, all rows", "ours, entailed rows", "published"
+ACCURACIES = {OURS: "accuracy", ENTAILED: "entailed_accuracy", PUBLISHED: "published"}
+ROW_COUNTS = {OURS: "rows", ENTAILED: "entailed_rows"}
 
 
 @dataclass(frozen=True)
@@ -90,26 +92,34 @@ def coverage(table: pd.DataFrame) -> str:
 
 
 def wide(table: pd.DataFrame) -> pd.DataFrame:
-    """Cells as text, with a row for each data set and model, and a block of columns for each measure."""
+    """Cells as text, with a block of columns for each measure.
+
+    Each data set has a line for each model, then one that counts the test rows behind those accuracies.
+    """
     own = (table.groupby(["data", "model"]).size() == 1).all()  # each data set has just one test
-    lines = []
-    for (data, model), tests in table.groupby(["data", "model"], sort=False):
-        first = tests.iloc[0]
-        line = {
-            ("", "trained on"): f"{NOISE_OF[data]} ({data})" if data in NOISE_OF else data,
-            ("", "model"): model,
-            ("", "given in training"): first.supervision if first.seeds else "",
-            ("", "seeds"): f"{first.seeds} of {first.seeds_planned}" if first.seeds else "not run",
+    test = "own noise" if own else table.noise if table.k.nunique() == 1 else "k=" + table.k.astype(str)
+
+    def numbers(tests: pd.DataFrame, blocks: dict[str, str], form: str) -> dict[tuple[str, str], str]:
+        return {
+            (block, name): "-" if pd.isna(value) else format(value, form)
+            for block, column in blocks.items()
+            for name, value in zip(tests.test, tests[column], strict=True)
         }
-        for block, column in {
-            OURS: "accuracy",
-            ENTAILED: "entailed_accuracy",
-            PUBLISHED: "published",
-        }.items():
-            for k, noise, value in zip(tests.k, tests.noise, tests[column], strict=True):
-                test = "own noise" if own else noise if table.k.nunique() == 1 else f"k={k}"
-                line[block, test] = "-" if pd.isna(value) else f"{value:.2f}"
-        lines.append(line)
+
+    lines = []
+    for data, part in table.assign(test=test).groupby("data", sort=False):
+        trained = {("", "trained on"): f"{NOISE_OF[data]} ({data})" if data in NOISE_OF else data}
+        for model, tests in part.groupby("model", sort=False):
+            first = tests.iloc[0]
+            about = {
+                ("", "model"): model,
+                ("", "given in training"): first.supervision if first.seeds else "",
+                ("", "seeds"): f"{first.seeds} of {first.seeds_planned}" if first.seeds else "not run",
+            }
+            lines.append(trained | about | numbers(tests, ACCURACIES, ".2f"))
+        if part.seeds.any():
+            counts = numbers(part[part.seeds > 0], ROW_COUNTS, "d")
+            lines.append(trained | {("", "model"): "(test rows)"} | counts)
     text = pd.DataFrame(lines).fillna("")
     text.columns = pd.MultiIndex.from_tuples(text.columns)
     return text[["", OURS, ENTAILED] + [PUBLISHED] * int(table.published.notna().any())]

@@ -91,6 +91,17 @@ def test_published_numbers_keep_to_their_own_panel():
     assert {"mac: reads text, given answers", "mac+KD+CL: published only"} <= set(legend)
 
 
+def test_curves_and_tables_count_the_rows_behind_each_accuracy():
+    runs = table(record("original-3,4", m, seed, lambda k: 0) for m in ("mac", "gin") for seed in (0, 1))
+    runs["entailed_rows"] = 10 - runs.k
+    item = ITEMS["dong_figure2"]
+    every, entailed = figures.curves(item, runs).axes[3:5]
+    assert [tick.get_text() for tick in every.get_xticklabels()[::4]] == ["2\n(100)", "6\n(100)", "10\n(100)"]
+    assert [tick.get_text() for tick in entailed.get_xticklabels()[::4]] == ["2\n(8)", "6\n(4)", "10\n(0)"]
+    [line] = [line for line in tables.wide(tables.cells(item, runs)).to_numpy() if "(test rows)" in line]
+    assert list(line) == ["original-3,4", "(test rows)", "", "", *["100"] * 9, *"876543210", *[""] * 9]
+
+
 def test_the_headline_takes_the_best_text_baseline_that_was_run():
     runs = [record("089907f8", m, 0, lambda k, n=n: n) for m, n in {"rn": 30, "mac": 50, "gat": 90}.items()]
     alt = figures.curves(ITEMS["headline"], table(runs)).get_label()
