@@ -32,4 +32,4 @@ dependencies:
   - pytorch>=2.6
   - pytorch_geometric>=2.7
   - tqdm>=4.66
-  - transformers>=5.0
+  - transformers>=5.5

@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from clutrr_lib.data.audit import audit
+from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.generate import generate
-from clutrr_lib.data.releases import load
 from clutrr_lib.kinship.solver import VERDICTS, solve
 
 CASES: dict[str, tuple[int, dict[str, Any]]] = {

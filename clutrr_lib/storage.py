@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -35,6 +36,12 @@ def cache_folder(name: str) -> Path:
 def digest(*parts: object) -> str:
     """A short hash of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def files_in(name: str) -> list[Any]:
+    """What tells one pretrained model from another: its name, and for a folder the state of its files."""
+    files = sorted(Path(name).iterdir()) if name and Path(name).is_dir() else []
+    return [name, [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]]
 
 
 def slug(name: str) -> str:

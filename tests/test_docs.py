@@ -13,7 +13,7 @@ import pytest
 
 import clutrr_lib as cl
 from clutrr_lib import cli
-from clutrr_lib.data.releases import RELEASES
+from clutrr_lib.data.formats.releases import RELEASES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import clutrr_lib as cl
-from clutrr_lib.data.formats import FORMAT_VERSION, FORMATS
+from clutrr_lib.data.formats.writing import FORMATS
+from clutrr_lib.data.puzzle import FORMAT_VERSION
 from clutrr_lib.experiments.checkpoints import FORMAT
 from clutrr_lib.models.contract import is_trained
 from clutrr_lib.models.registry import MODELS

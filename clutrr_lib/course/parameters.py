@@ -10,7 +10,7 @@ from clutrr_lib.course.sources import read, tags
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.models.settings import PRESETS
 
-KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def defaults(path: Path) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def parse(name: str, text: str, default: Any) -> Any:
         items = [item.strip().strip("'\"") for item in inside.split(",")] if inside else []
         like = max(default, key=lambda item: isinstance(item, float), default="")
         return [parse(f"Each item of {name}", item, like) for item in items]
-    if type(default) not in KINDS:
+    if type(default) not in TYPE_NAMES:
         raise ClutrrError(f"{name} cannot be set from the command line: its default is {default!r}.")
     try:
         if isinstance(default, bool):
@@ -48,7 +48,7 @@ def parse(name: str, text: str, default: Any) -> Any:
             return value
     except (KeyError, ValueError):
         pass
-    raise ClutrrError(f"{name} must be {KINDS[type(default)]}, like {default!r}, not {text!r}.")
+    raise ClutrrError(f"{name} must be {TYPE_NAMES[type(default)]}, like {default!r}, not {text!r}.")
 
 
 def list_of(kind: type, value: Any) -> list[Any]:

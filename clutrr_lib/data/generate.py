@@ -1,40 +1,67 @@
 """Make a data set, or one puzzle: check the options, draw the chains, and assemble each into a puzzle."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from clutrr_lib.data.assemble import assemble
 from clutrr_lib.data.chains import by_result
-from clutrr_lib.data.puzzle import Dataset, Puzzle
-from clutrr_lib.data.splits import Source, draw_chains, reachable_words
+from clutrr_lib.data.puzzle import FORMAT_VERSION, Dataset, Puzzle
+from clutrr_lib.data.splits import ChainSpace, draw_chains, reachable_words
 from clutrr_lib.data.stories import Templates, load_templates
 from clutrr_lib.data.tasks import Task, all_tasks, check_tasks, parse_tasks, task_code, whole_number
-from clutrr_lib.data.twins import twin_rows
 from clutrr_lib.errors import MAX_PEOPLE, MAX_ROWS, ClutrrError, as_list
 from clutrr_lib.kinship.rules import BUILT_IN, SOUND, Rules, RuleSource, load_rules
 
 __all__ = ["generate", "make_puzzle", "parse_tasks", "stream"]
 
-FORMAT_VERSION = 1
+TRAIN_K, TEST_K = (2, 3), range(2, 11)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How rows are made, whatever their tasks. `generate` says what each means."""
+
+    noise_amount: int = 1
+    train_rows: int = 5000
+    test_rows: int = 100
+    rules: RuleSource = "sound"
+    templates: str | Path | Templates = "varied"
+    drop_flagged: bool = False
+    holdout: bool = False
+    template_split: bool = True
+    equal: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        limits = {"seed": (-(2**64), 2**64), "noise_amount": (0, MAX_PEOPLE)}
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if field.type is int:  # NumPy's numbers become Python's
+                object.__setattr__(self, name, whole_number(name, value, *limits.get(name, ())))
+            if field.type is bool and not isinstance(value, bool):
+                raise ClutrrError(f"{name} must be True or False, not {value!r}.")
+        if not isinstance(self.templates, str | Path | Templates):
+            raise ClutrrError(f"templates must be a name such as 'varied' or a file, not {self.templates!r}.")
 
 
 def generate(
-    train_k: int | Iterable[int] = (2, 3),
-    test_k: int | Iterable[int] = range(2, 11),
+    train_k: int | Iterable[int] = TRAIN_K,
+    test_k: int | Iterable[int] = TEST_K,
     *,
     noise: str | Sequence[str] = "clean",
     test_noise: str | Sequence[str] | None = None,
-    noise_amount: int = 1,
-    train_rows: int = 5000,
-    test_rows: int = 100,
-    rules: RuleSource = "sound",
-    templates: str | Path | Templates = "varied",
-    drop_flagged: bool = False,
-    holdout: bool = False,
-    template_split: bool = True,
-    equal: bool = False,
-    seed: int = 0,
+    noise_amount: int = Options.noise_amount,
+    train_rows: int = Options.train_rows,
+    test_rows: int = Options.test_rows,
+    rules: RuleSource = Options.rules,
+    templates: str | Path | Templates = Options.templates,
+    drop_flagged: bool = Options.drop_flagged,
+    holdout: bool = Options.holdout,
+    template_split: bool = Options.template_split,
+    equal: bool = Options.equal,
+    seed: int = Options.seed,
 ) -> Dataset:
     """One training split, and a test split for each noise and length. docs/generator.md has the details.
 
@@ -79,101 +106,73 @@ def generate(
 
 
 def stream(
-    train_tasks: Sequence[Task],
-    test_tasks: Sequence[Task],
-    *,
-    noise_amount: int = 1,
-    train_rows: int = 5000,
-    test_rows: int = 100,
-    rules: RuleSource = "sound",
-    templates: str | Path | Templates = "varied",
-    drop_flagged: bool = False,
-    holdout: bool = False,
-    template_split: bool = True,
-    equal: bool = False,
-    seed: int = 0,
+    train_tasks: Sequence[Task], test_tasks: Sequence[Task], **chosen: Any
 ) -> tuple[dict[str, Any], dict[str, Iterator[Puzzle]]]:
-    """Check the options, and return the config and each split's rows, which are made as they are read."""
-    seed = whole_number("seed", seed, -(2**64), 2**64)
-    noise_amount = whole_number("noise_amount", noise_amount, 0, MAX_PEOPLE)
-    train, test = check_tasks(train_tasks, noise_amount), check_tasks(test_tasks, noise_amount)
-    train_rows, test_rows = whole_number("train_rows", train_rows), whole_number("test_rows", test_rows)
-    if not train_rows:
-        train = []
-    if not test_rows:
-        test = []
-    total = len(train) * train_rows + len(test) * test_rows
+    """The config, and each split's rows, which are made as they are read. `chosen` are `Options`."""
+    options = Options(**chosen)
+    train = check_tasks(train_tasks, options.noise_amount) if options.train_rows else []
+    test = check_tasks(test_tasks, options.noise_amount) if options.test_rows else []
+    total = len(train) * options.train_rows + len(test) * options.test_rows
     if not 0 < total <= MAX_ROWS:
         raise ClutrrError(f"A data set has from 1 to {MAX_ROWS:,} rows, and these options give {total:,}.")
-    flags = {
-        "drop_flagged": drop_flagged,
-        "holdout": holdout,
-        "template_split": template_split,
-        "equal": equal,
-    }
-    for flag, value in flags.items():
-        if not isinstance(value, bool):
-            raise ClutrrError(f"{flag} must be True or False, not {value!r}.")
-    if not isinstance(templates, str | Path | Templates):
-        raise ClutrrError(f"templates must be a name such as 'varied', or a file, not {templates!r}.")
-    table = load_rules(rules)
-    ways = by_result(table)
-    if isinstance(templates, Templates):  # a loaded set is used whole
-        flags["template_split"] = False
-
-    train_lengths = [k for _, k in train]
+    if isinstance(options.templates, Templates):  # a loaded set is used whole
+        options = replace(options, template_split=False)
+    rules, seed = load_rules(options.rules), options.seed
+    ways, train_lengths = by_result(rules), [k for _, k in train]
 
     def rows(part: str, task: Task, count: int, repeat: int = 0) -> Iterator[Puzzle]:
         """`part` is "train" or "test". Each `repeat` of a length gets other chains."""
         noise, k = task
-        wording = load_templates(templates, part if template_split else "all", drop_flagged)
-        holds_out = holdout and k > 2 and k in train_lengths
+        wording_part = part if options.template_split else "all"
+        wording = load_templates(options.templates, wording_part, options.drop_flagged)
+        side = part if options.holdout and k > 2 and k in train_lengths else None
         # The key leaves out the noise, which pairs the rows of splits that differ in nothing else.
         key = f"{seed}/{part}/{k}/{repeat}"
         ids = (f"{part}-{task_code(task)}-s{seed}-{row}" for row in range(count))
-        side = part if holds_out else None
         if noise == "off-path":
-            if table != SOUND or equal:
+            from clutrr_lib.data.off_path.puzzles import twin_rows
+
+            if rules != SOUND or options.equal:
                 raise ClutrrError("Off-path puzzles take the sound rules only, and cannot be made `equal`.")
-            return twin_rows(ids, k, noise_amount, key, seed, side, wording)
-        chains = draw_chains(_source(table, task), key, seed, side, equal)
-        return (assemble(id, next(chains), noise, noise_amount, ways, wording) for id in ids)
+            return twin_rows(ids, k, options.noise_amount, key, seed, side, wording)
+        chains = draw_chains(_chain_space(rules, task), key, seed, side, options.equal)
+        return (assemble(id, next(chains), noise, options.noise_amount, ways, wording) for id in ids)
 
     splits: dict[str, Iterator[Puzzle]] = {}
     if train:
         parts = []
         for place, task in enumerate(train):
             earlier_of_this_length = train_lengths[:place].count(task[1])
-            parts.append(rows("train", task, train_rows, earlier_of_this_length))
+            parts.append(rows("train", task, options.train_rows, earlier_of_this_length))
         in_turn = (puzzle for one_of_each in zip(*parts, strict=True) for puzzle in one_of_each)
         splits[",".join(map(task_code, train)) + "_train"] = in_turn
     for task in test:
-        splits[f"{task_code(task)}_test"] = rows("test", task, test_rows)
+        splits[f"{task_code(task)}_test"] = rows("test", task, options.test_rows)
+    return _config(train, test, options, rules), splits
 
-    listed_rules = [[*rule, result] for rule, result in sorted(table.items())]
-    config = {
+
+def _config(train: list[Task], test: list[Task], options: Options, rules: Rules) -> dict[str, Any]:
+    """How a data set was made, in JSON values."""
+    listed_rules = [[*rule, result] for rule, result in sorted(rules.items())]
+    templates = options.templates
+    return {
         "format_version": FORMAT_VERSION,
         "train_tasks": ",".join(map(task_code, train)),
         "test_tasks": ",".join(map(task_code, test)),
-        "train_rows": train_rows,
-        "test_rows": test_rows,
-        "noise_amount": noise_amount,
-        "rules": next((name for name, known in BUILT_IN.items() if known == table), listed_rules),
-        "templates": str(templates) if isinstance(templates, str | Path) else templates.name,
-        **flags,
-        "seed": seed,
+        **vars(options),
+        "rules": next((name for name, known in BUILT_IN.items() if known == rules), listed_rules),
+        "templates": templates.name if isinstance(templates, Templates) else str(templates),
     }
-    return config, splits
 
 
 def make_puzzle(
     k: int = 3,
     *,
     noise: str = "clean",
-    noise_amount: int = 1,
-    rules: RuleSource = "sound",
-    templates: str | Path | Templates = "varied",
-    seed: int = 0,
+    noise_amount: int = Options.noise_amount,
+    rules: RuleSource = Options.rules,
+    templates: str | Path | Templates = Options.templates,
+    seed: int = Options.seed,
 ) -> Puzzle:
     """One puzzle. A seed gives the same chain, names and chain sentences under every noise.
 
@@ -199,9 +198,9 @@ def make_puzzle(
     return puzzle
 
 
-def _source(rules: Rules, task: Task) -> Source:
+def _chain_space(rules: Rules, task: Task) -> ChainSpace:
     noise, k = task
     states_its_answer = noise in ("memory", "mixed")  # and a stated fact must be true
-    source = Source(tuple(sorted(rules.items())), k, only_true=states_its_answer)
-    reachable_words(source)  # refuses rules that cannot reach this length
-    return source
+    space = ChainSpace(tuple(sorted(rules.items())), k, only_true=states_its_answer)
+    reachable_words(space)  # refuses rules that cannot reach this length
+    return space

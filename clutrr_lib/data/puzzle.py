@@ -14,8 +14,9 @@ from clutrr_lib.kinship.relations import Fact, Step
 if TYPE_CHECKING:
     import pandas as pd
 
-# Task number n is TASKS[n - 1]. The first seven are the original generator's.
-TASKS = ("clean", "supporting", "irrelevant", "disconnected", "all", "memory", "mixed", "off-path")
+FORMAT_VERSION = 1  # of a data set's files
+# Task number n is NOISES[n - 1]. The first seven are the original generator's.
+NOISES = ("clean", "supporting", "irrelevant", "disconnected", "all", "memory", "mixed", "off-path")
 ROLES = {"train": "train", "training": "train", "test": "test"}
 ROLES |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 NAME = re.compile(r"\[([^\[\]]+)\]")  # a story writes each person's name in square brackets
@@ -30,7 +31,7 @@ class Puzzle:
     query: tuple[str, str]
     answer: str | None = None
     k: int | None = None  # the length of the chain
-    task: str | None = None  # one of TASKS
+    task: str | None = None  # one of NOISES
     chain: tuple[Fact, ...] = ()  # the k facts that lead from query[0] to query[1], in order
     noise: tuple[Fact, ...] = ()  # the story's other facts
     untyped_noise: tuple[tuple[str, str], ...] = ()  # noise edges whose relation is not known

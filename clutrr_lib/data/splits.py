@@ -24,7 +24,7 @@ Example = tuple[Chain, tuple[str, ...]]  # a chain, and genders for its people a
 
 
 @dataclass(frozen=True)
-class Source:
+class ChainSpace:
     """All that decides which chains there are."""
 
     rules: tuple[tuple[Rule, str], ...]
@@ -35,48 +35,50 @@ class Source:
         return chain.is_true or not self.only_true
 
 
-def draw_chains(source: Source, key: str, seed: int, side: str | None, equal: bool) -> Iterator[Chain]:
+def draw_chains(space: ChainSpace, key: str, seed: int, side: str | None, equal: bool) -> Iterator[Chain]:
     """Endless chains. With `side` "train" or "test", only that side's patterns occur.
 
     Each chain has a random generator of its own, `chain.family.rng`, made from `key` and its row number.
     """
-    is_held_out = _holdout(source, seed) if side else None
+    is_held_out = _holdout(space, seed) if side else None
 
     def is_allowed(pattern: str) -> bool:
         return is_held_out is None or is_held_out(pattern) == (side == "test")
 
     # Drawing at random cannot balance patterns, and would seldom hit the few that are held out.
-    if source.k <= LISTED_K and (equal or side == "test"):
-        return _from_the_list(source, key, is_allowed, equal)
-    return _at_random(source, key, is_allowed, equal)
+    if space.k <= LISTED_K and (equal or side == "test"):
+        return _from_the_list(space, key, is_allowed, equal)
+    return _at_random(space, key, is_allowed, equal)
 
 
 def _from_the_list(
-    source: Source, key: str, is_allowed: Callable[[str], bool], equal: bool
+    space: ChainSpace, key: str, is_allowed: Callable[[str], bool], equal: bool
 ) -> Iterator[Chain]:
     """The patterns take turns if `equal`, and otherwise the answers do."""
     groups: dict[str, list[Example]] = {}
-    for (pattern, answer), examples in _patterns(source).items():
+    for (pattern, answer), examples in _patterns(space).items():
         if is_allowed(pattern):
             groups.setdefault(pattern if equal else answer, []).extend(examples)
     if not groups:
-        raise ClutrrError(f"These rules give too few patterns at k={source.k} to hold some out.")
+        raise ClutrrError(f"These rules give too few patterns at k={space.k} to hold some out.")
     for group, rng in zip(_in_turn(list(groups), key), _row_generators(key), strict=True):
         chain, genders = rng.choice(groups[group])
         yield _copy(chain, genders, rng)
 
 
-def _at_random(source: Source, key: str, is_allowed: Callable[[str], bool], equal: bool) -> Iterator[Chain]:
+def _at_random(
+    space: ChainSpace, key: str, is_allowed: Callable[[str], bool], equal: bool
+) -> Iterator[Chain]:
     """The answers take turns. If `equal`, patterns are balanced by not repeating them."""
-    ways = by_result(dict(source.rules))
+    ways = by_result(dict(space.rules))
     recent: set[str] = set()
-    for answer, rng in zip(_in_turn(reachable_words(source), key), _row_generators(key), strict=True):
-        for tries, chain in _attempts(source, answer, ways, rng):
+    for answer, rng in zip(_in_turn(reachable_words(space), key), _row_generators(key), strict=True):
+        for tries, chain in _attempts(space, answer, ways, rng):
             pattern = chain.pattern
             if is_allowed(pattern) and (pattern not in recent or tries > TRIES_FOR_NEW):
                 break
         else:
-            raise ClutrrError(f"These rules and options give too few chains for {answer} at k={source.k}.")
+            raise ClutrrError(f"These rules and options give too few chains for {answer} at k={space.k}.")
         if equal:
             if len(recent) == REMEMBERED:
                 recent.clear()
@@ -84,28 +86,28 @@ def _at_random(source: Source, key: str, is_allowed: Callable[[str], bool], equa
         yield chain
 
 
-def _attempts(source: Source, answer: str, ways: Ways, rng: random.Random) -> Iterator[tuple[int, Chain]]:
+def _attempts(space: ChainSpace, answer: str, ways: Ways, rng: random.Random) -> Iterator[tuple[int, Chain]]:
     """Random chains with this answer, each with the number of draws before it. Dead ends are passed over."""
     for tries in range(TRIES):
-        chain = random_chain(KIND_OF[answer], source.k, ways, rng)
-        if chain and source.allows(chain):
+        chain = random_chain(KIND_OF[answer], space.k, ways, rng)
+        if chain and space.allows(chain):
             _, _, last_person = chain.target
             chain.family.set_gender(last_person, GENDER_OF[answer])
             yield tries, chain
 
 
 @lru_cache(maxsize=256)
-def reachable_words(source: Source) -> tuple[str, ...]:
+def reachable_words(space: ChainSpace) -> tuple[str, ...]:
     """The words that these rules can conclude from k facts about different people, found by trying."""
-    ways, rng = by_result(dict(source.rules)), random.Random(0)
+    ways, rng = by_result(dict(space.rules)), random.Random(0)
     kinds = set()
     for kind in [kind for kind, rules in ways.items() if rules]:
-        chains = (random_chain(kind, source.k, ways, rng) for _ in range(100))
-        if any(chain and source.allows(chain) for chain in chains):
+        chains = (random_chain(kind, space.k, ways, rng) for _ in range(100))
+        if any(chain and space.allows(chain) for chain in chains):
             kinds.add(kind)
     if not kinds:
-        true = " with a true answer" if source.only_true else ""
-        raise ClutrrError(f"These rules give no chain of k={source.k} facts about different people{true}.")
+        true = " with a true answer" if space.only_true else ""
+        raise ClutrrError(f"These rules give no chain of k={space.k} facts about different people{true}.")
     return tuple(word for word in WORDS if KIND_OF[word] in kinds)
 
 
@@ -120,17 +122,17 @@ def _in_turn(items: Sequence[T], key: str) -> Iterator[T]:
         yield from rng.sample(items, len(items))
 
 
-def _holdout(source: Source, seed: int) -> Callable[[str], bool]:
+def _holdout(space: ChainSpace, seed: int) -> Callable[[str], bool]:
     """Whether a pattern is kept for testing. Every answer keeps some, and trains on the rest."""
 
     def lot(pattern: str) -> float:
         """A random number in [0, 1) that is the same in every process. The lowest lots are held out."""
         return int.from_bytes(hashlib.sha256(f"{seed}/{pattern}".encode()).digest()[:4]) / 2**32
 
-    if source.k > LISTED_K:
+    if space.k > LISTED_K:
         return lambda pattern: lot(pattern) < HELD_OUT
     by_answer: dict[str, list[str]] = {}
-    for pattern, answer in _patterns(replace(source, only_true=False)):
+    for pattern, answer in _patterns(replace(space, only_true=False)):
         by_answer.setdefault(answer, []).append(pattern)
     held = set()
     for patterns in by_answer.values():
@@ -141,15 +143,15 @@ def _holdout(source: Source, seed: int) -> Callable[[str], bool]:
 
 
 @lru_cache(maxsize=8)
-def _patterns(source: Source) -> dict[tuple[str, str], list[Example]]:
+def _patterns(space: ChainSpace) -> dict[tuple[str, str], list[Example]]:
     """(pattern, answer) -> the chains that have them."""
     found: dict[tuple[str, str], list[Example]] = {}
-    for chain in every_chain(source.k, by_result(dict(source.rules))):
-        if not source.allows(chain):
+    for chain in every_chain(space.k, by_result(dict(space.rules))):
+        if not space.allows(chain):
             continue
         couples = [chain.family.wed[b] for _, _, b in chain.links]
-        for genders in product(GENDERS, repeat=source.k):
-            if len(set(zip(couples, genders, strict=True))) < source.k:  # two men, or two women, in a couple
+        for genders in product(GENDERS, repeat=space.k):
+            if len(set(zip(couples, genders, strict=True))) < space.k:  # two men, or two women, in a couple
                 continue
             words = [WORD[kind, gender] for (_, kind, _), gender in zip(chain.links, genders, strict=True)]
             _, answer_kind, _ = chain.target

@@ -10,13 +10,13 @@ from functools import cached_property, lru_cache
 from itertools import permutations, product
 from pathlib import Path
 
-from clutrr_lib.data.templates import ANY, Template, fill, patterns, read_templates
+from clutrr_lib.data.templates import ANY, Template, fill, parse_templates, patterns
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.kinship.relations import KIND_OF, Fact
 
 SOURCES = ("plain", "varied", "crowd", "crowd-checked")
-FRAMES = Path(__file__).parent / "frames"
-MISSTATED = FRAMES / "crowd_misstated.txt"  # the ids that `crowd-checked` leaves out, under one comment
+WORDINGS = Path(__file__).parent / "wordings"
+MISSTATED = WORDINGS / "crowd_misstated.txt"  # the ids that `crowd-checked` leaves out, under one comment
 FILLER_RATE = 0.15  # the share of pieces that get a filler sentence
 _ORDERS = tuple(permutations((1, 2, 3)))  # the orders in which run lengths are tried
 
@@ -100,36 +100,50 @@ def load_templates(
 def _load(source: str | Path, part: str, drop_flagged: bool, version: object = None) -> Templates:
     """`version` makes the cache notice an edited file."""
     if source == "plain":
-        return Templates("plain", (), tuple(read_templates(FRAMES / "plain.txt", "plain")[0]))
-    if source == "crowd-checked":
-        crowd = load_templates("crowd", part, drop_flagged)
-        misstated = set(MISSTATED.read_text(encoding="utf-8").splitlines())
-        kept = tuple(template for template in crowd.templates if template.id not in misstated)
-        return replace(crowd, name="crowd-checked", templates=kept)
-    name = source.name if isinstance(source, Path) else source
-    if source == "crowd":
-        from clutrr_lib.data.releases import fetch
-
-        paths = [fetch(f"templates/{side}_text-davinci-003_v1.3.csv") for side in ("train", "test")]
+        return Templates("plain", (), _built_in("plain"))
+    if source in ("crowd", "crowd-checked"):
+        result = _crowd(str(source), part)
     else:
-        paths = [source] if isinstance(source, Path) else sorted(FRAMES.glob("varied*.txt"))
-    first: dict[str, tuple[Template, int]] = {}  # a repeated template counts once, in its first file
-    skipped: list[str] = []
-    for number, path in enumerate(paths):
-        found, unusable = read_templates(path, name)
-        skipped += unusable
-        for template in found:
-            first.setdefault(template.id, (template, number))
-    if source == "crowd":
-        chosen = tuple(t for t, number in first.values() if part in ("all", ("train", "test")[number]))
-        result = Templates(name, chosen, load_templates("plain").fallback, tuple(skipped))
-    else:
-        if skipped:
-            warnings.warn(f"Left out {len(skipped)} unusable template(s). {skipped[0]}", stacklevel=3)
-        result = Templates(name, tuple(t for t, _ in first.values()), (), tuple(skipped))
+        result = _from_file(source) if isinstance(source, Path) else Templates(source, _built_in(source))
         if part != "all":
             result = result.split()[part == "test"]
     return replace(result, templates=tuple(t for t in result.templates if not (drop_flagged and t.flagged)))
+
+
+def _built_in(name: str) -> tuple[Template, ...]:
+    texts = [path.read_text(encoding="utf-8") for path in sorted(WORDINGS.glob(f"{name}*.txt"))]
+    return tuple(parse_templates("\n".join(texts).splitlines(), name))
+
+
+def _from_file(path: Path) -> Templates:
+    from clutrr_lib.data.formats.templates import read_templates
+
+    found, skipped = read_templates(path, path.name)
+    if skipped:
+        warnings.warn(f"Left out {len(skipped)} unusable template(s). {skipped[0]}", stacklevel=4)
+    return Templates(path.name, tuple(_once(found)), (), tuple(skipped))
+
+
+def _crowd(name: str, part: str) -> Templates:
+    """The crowd's templates come divided. One that is on both sides is for training."""
+    from clutrr_lib.data.formats.releases import fetch
+    from clutrr_lib.data.formats.templates import read_templates
+
+    train, skipped = read_templates(fetch("templates/train_text-davinci-003_v1.3.csv"), "crowd")
+    test, also_skipped = read_templates(fetch("templates/test_text-davinci-003_v1.3.csv"), "crowd")
+    every, trained = _once(train + test), len(_once(train))
+    chosen = {"all": every, "train": every[:trained], "test": every[trained:]}[part]
+    misstated = set(MISSTATED.read_text(encoding="utf-8").splitlines()) if name == "crowd-checked" else ()
+    kept = tuple(template for template in chosen if template.id not in misstated)
+    return Templates(name, kept, _built_in("plain"), (*skipped, *also_skipped))
+
+
+def _once(templates: list[Template]) -> list[Template]:
+    """A repeated template counts once, where it first stands."""
+    first: dict[str, Template] = {}
+    for template in templates:
+        first.setdefault(template.id, template)
+    return list(first.values())
 
 
 def tell(

@@ -6,10 +6,10 @@ from numbers import Integral
 from typing import Any
 
 from clutrr_lib.data.noise import NEW_PEOPLE
-from clutrr_lib.data.puzzle import TASKS
+from clutrr_lib.data.puzzle import NOISES
 from clutrr_lib.errors import MAX_K, MAX_PEOPLE, MAX_ROWS, ClutrrError, check_choice
 
-Task = tuple[str, int]  # one of TASKS, and k
+Task = tuple[str, int]  # one of NOISES, and k
 OFF_PATH_K, OFF_PATH_FACTS = 10, 6  # the most. Larger puzzles would take seconds each
 
 
@@ -19,13 +19,13 @@ def parse_tasks(text: str) -> list[Task]:
     for code in str(text).replace(",", " ").split():
         if not (match := re.fullmatch(r"([1-8])\.([0-9]{1,9})", code)):
             raise ClutrrError(f"A task is a number from 1 to 8, a dot and k, as in 1.2,2.3; not {code!r}.")
-        tasks.append((TASKS[int(match[1]) - 1], int(match[2])))
+        tasks.append((NOISES[int(match[1]) - 1], int(match[2])))
     return check_tasks(tasks, noise_amount=1)
 
 
 def task_code(task: Task) -> str:
     noise, k = task
-    return f"{TASKS.index(noise) + 1}.{k}"
+    return f"{NOISES.index(noise) + 1}.{k}"
 
 
 def all_tasks(noises: str | Sequence[str], lengths: int | Iterable[int]) -> list[Task]:
@@ -39,7 +39,7 @@ def check_tasks(tasks: Sequence[Task], noise_amount: int) -> list[Task]:
     for task in _one_or_many(tasks):
         if not isinstance(task, tuple | list) or len(task) != 2:
             raise ClutrrError(f"A task is a noise and a length, such as ('clean', 3), not {task!r}.")
-        check_choice("noise", task[0], TASKS)
+        check_choice("noise", task[0], NOISES)
         noise, k = task[0], whole_number("k", task[1], 2, MAX_K)
         if (noise, k) in checked:
             raise ClutrrError(f"Task {task_code((noise, k))} ({noise}, k={k}) is given twice.")

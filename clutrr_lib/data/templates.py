@@ -1,24 +1,22 @@
-"""Templates, and the two layouts of file that hold them. docs/templates.md describes both."""
+"""Templates: checking one, filling it, and parsing a wording. docs/templates.md describes the format."""
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from pathlib import Path
 
-from clutrr_lib.data.tables import read_lines, read_table
 from clutrr_lib.errors import MAX_STORY_CHARACTERS, ClutrrError, check_choice
-from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS, respelt
+from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS
 
 PEOPLE = "ABCD"  # the people of a run, in order
 ANY = "*"
-MAX_FILE_BYTES = 50 * 10**6
+
 
 _SLOT = re.compile(r"\{([^{}]*)\}")
 _CHOICE = re.compile(r"([A-D]):([^/]*)/([^/]*)")
 _RELATION = re.compile(r"(a )?([A-D]) to ([A-D])")
-_ENTITY = re.compile(r"ENT_(\d+)_(?:male|female)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,19 +98,6 @@ def patterns(relations: tuple[str, ...]) -> list[tuple[str, ...]]:
     return list(product(*(relation.split("|") for relation in relations)))
 
 
-def read_templates(path: Path, source: str) -> tuple[list[Template], list[str]]:
-    """A file's templates, and why each unusable row of a CSV file was left out."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ClutrrError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes for templates.")
-    if path.suffix.lower() in (".csv", ".tsv"):
-        found, skipped = _read_table(path, source)
-    else:
-        found, skipped = _read_lines(path, source), []
-    if not any(template.relations for template in found):
-        raise ClutrrError(f"{path} holds no usable template." + (f" {skipped[0]}." if skipped else ""))
-    return found, skipped
-
-
 def _read_heading(heading: str) -> tuple[str, tuple[str, ...]]:
     """The first person's gender and the relations, from a heading such as `male: son|daughter + *`."""
     gender, _, heading = "".join(heading.lower().split()).replace("neice", "niece").rpartition(":")
@@ -126,9 +111,10 @@ def _read_heading(heading: str) -> tuple[str, tuple[str, ...]]:
     return gender or ANY, tuple("|".join(dict.fromkeys(relation.split("|"))) for relation in relations)
 
 
-def _read_lines(path: Path, source: str) -> list[Template]:
+def parse_templates(lines: Iterable[str], source: str) -> list[Template]:
+    """The templates under the headings in some lines. Their ids start with `source`."""
     found, gender, relations = [], ANY, None
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(lines, 1):
         try:
             if line.startswith("=="):
                 gender, relations = _read_heading(line.strip("="))
@@ -137,29 +123,5 @@ def _read_lines(path: Path, source: str) -> list[Template]:
                     raise ClutrrError("templates go under a heading, such as '== child' or '== *'")
                 found.append(make_template(source, relations, line, gender))
         except ClutrrError as error:
-            raise ClutrrError(f"{path}, line {number}: {error}") from None
+            raise ClutrrError(f"{source}, line {number}: {error}") from None
     return found
-
-
-def _read_table(path: Path, source: str) -> tuple[list[Template], list[str]]:
-    found, skipped = [], []
-    optional = {name: name for name in ("ignore", "is_correct")}
-    for number, row in read_table(path, ("rel_comb", "gender_comb", "template"), optional):
-        try:
-            if row.get("ignore", "").lower() != "true":
-                found.append(_read_row(row, source))
-        except ClutrrError as error:
-            skipped.append(f"{path}, line {number}: {error}")
-    return found, skipped
-
-
-def _read_row(row: dict[str, str], source: str) -> Template:
-    words = tuple(re.split(r"-(?!in-law|law)", respelt(row.get("rel_comb", ""))))
-    for word in words:
-        check_choice("relation", word, WORDS)
-    first, *others = row.get("gender_comb", "").lower().split("-")
-    if len(words) > 3 or first not in GENDERS or others != [GENDER_OF[word] for word in words]:
-        raise ClutrrError("rel_comb and gender_comb must describe the same one to three facts")
-    letters = {str(i): letter for i, letter in enumerate(PEOPLE)}
-    text = _ENTITY.sub(lambda m: f"{{{letters.get(m[1], m[0])}}}", " ".join(row.get("template", "").split()))
-    return make_template(source, words, text, first, flagged=row.get("is_correct", "").lower() == "false")

@@ -12,7 +12,7 @@ from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.storage import LOCK, cache_folder, clear_leftovers, writing_to
 
 HEX = "[0-9a-f]"
-KINDS = {  # each kind's folder, and the names of its entries
+PATTERNS = {  # each kind's folder, and the names of its entries
     "runs": ["*-" + 16 * HEX],
     "features": [32 * HEX + ".pt"],
     "releases": ["data_*.zip", "templates/*.csv"],
@@ -30,11 +30,11 @@ class Entry(NamedTuple):
 def entries(kinds: Sequence[str] = (), older_than: float = 0) -> Iterator[Entry]:
     """The entries of these kinds, or of all, that were last written at least `older_than` days ago."""
     for kind in kinds:
-        check_choice("kind", kind, KINDS)
+        check_choice("kind", kind, PATTERNS)
     if not older_than >= 0:
         raise ClutrrError(f"An age is a number of days, 0 or more, not {older_than}.")
-    for kind in dict.fromkeys(kinds or KINDS):
-        for path in sorted(path for pattern in KINDS[kind] for path in cache_folder(kind).glob(pattern)):
+    for kind in dict.fromkeys(kinds or PATTERNS):
+        for path in sorted(path for pattern in PATTERNS[kind] for path in cache_folder(kind).glob(pattern)):
             try:
                 files = [file.stat() for file in path.iterdir()] if path.is_dir() else []
                 files = files or [path.stat()]

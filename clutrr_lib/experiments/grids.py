@@ -6,9 +6,9 @@ from itertools import cycle, product
 from typing import Any
 
 from clutrr_lib.data import challenge
+from clutrr_lib.data.formats.releases import RELEASES, load
 from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.releases import RELEASES, load
 
 ROBUSTNESS = {
     "clean": "7c5b0e70",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import Any
 
-from clutrr_lib.data.marking import MISSING
+from clutrr_lib.data.scoring import MISSING
 from clutrr_lib.errors import ClutrrError, check_choice
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from clutrr_lib.data.marking import keyed_tests, mark, match_ids
 from clutrr_lib.data.puzzle import Dataset
+from clutrr_lib.data.scoring import keyed_tests, mark, match_ids
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.experiments import folders
 from clutrr_lib.experiments.checkpoints import write_tensors

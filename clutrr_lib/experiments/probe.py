@@ -16,7 +16,7 @@ from clutrr_lib.models.batch import forward
 from clutrr_lib.models.configure import build
 from clutrr_lib.models.encoding import build_vocabulary, encode
 from clutrr_lib.models.hardware import one_thread, seeded
-from clutrr_lib.models.settings import KINDS, Settings
+from clutrr_lib.models.settings import TYPES, Settings
 from clutrr_lib.storage import digest
 
 TRAINING_ROWS, TEST_ROWS = 16, 32
@@ -33,7 +33,7 @@ def probe(cls: Any, data: Dataset, settings: Settings, own: dict[str, Any]) -> P
 
     class Watched(Settings):
         def __getattribute__(self, name: str) -> Any:
-            read.update(KINDS if name == "__dict__" else [name])
+            read.update(TYPES if name == "__dict__" else [name])
             return super().__getattribute__(name)
 
     watched = Watched(**asdict(replace(settings, device="cpu")))
@@ -42,7 +42,7 @@ def probe(cls: Any, data: Dataset, settings: Settings, own: dict[str, Any]) -> P
         with seeded(0), one_thread(), torch.enable_grad():
             return Probe(_behaviour(cls, data, watched, own), read)
     except Exception:  # training will meet this error too, and report it where it belongs
-        return Probe("", set(KINDS))
+        return Probe("", set(TYPES))
 
 
 def _behaviour(cls: Any, data: Dataset, settings: Settings, own: dict[str, Any]) -> str:

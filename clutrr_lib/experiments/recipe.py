@@ -17,10 +17,10 @@ from clutrr_lib.experiments.probe import probe
 from clutrr_lib.models.configure import configure, settings_used
 from clutrr_lib.models.contract import declared, is_trained, model_class
 from clutrr_lib.models.hardware import seeded
-from clutrr_lib.models.pretrained import version_of
 from clutrr_lib.models.registry import built_in_name, name_of
 from clutrr_lib.models.settings import Settings
 from clutrr_lib.storage import digest
+from clutrr_lib.storage import files_in as version_of
 
 # A model may write to a global as it runs, such as a counter or a cache. That is no edit, so the digest
 # of its code after a run stands for the digest before it.

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast, get_origin
 
-from clutrr_lib.data.puzzle import TASKS, Dataset
+from clutrr_lib.data.puzzle import NOISES, Dataset
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.checkpoints import DamagedFile, read_json
 from clutrr_lib.models.registry import MODELS
@@ -61,7 +61,7 @@ def about_data(data: Dataset) -> dict[str, Any]:
         "data": data.name,
         "fingerprint": data.fingerprint,
         "train_k": sorted({puzzle.k for puzzle in data.train if puzzle.k}),
-        "train_noise": "+".join(task for task in TASKS if task in tasks),
+        "train_noise": "+".join(task for task in NOISES if task in tasks),
     }
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from clutrr_lib.data import shortcuts
-from clutrr_lib.data.marking import mark
 from clutrr_lib.data.puzzle import Dataset
+from clutrr_lib.data.scoring import mark
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments import folders
 from clutrr_lib.experiments.checkpoints import Checkpoint, write_tensors

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from clutrr_lib.data.audit import verdict
-from clutrr_lib.data.marking import keyed_tests
+from clutrr_lib.data.formats.releases import RELEASES
+from clutrr_lib.data.formats.rows import to_row
 from clutrr_lib.data.puzzle import Dataset, Puzzle
-from clutrr_lib.data.releases import RELEASES
-from clutrr_lib.data.rows import to_row
+from clutrr_lib.data.scoring import keyed_tests
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.llm.prompts import prompt_writer
 from clutrr_lib.storage import atomic

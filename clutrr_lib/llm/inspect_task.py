@@ -5,9 +5,9 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import TaskState, generate
 
-from clutrr_lib.data.marking import keyed_tests
+from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.releases import load
+from clutrr_lib.data.scoring import keyed_tests
 from clutrr_lib.llm.conclusions import read_reply
 from clutrr_lib.llm.prompts import prompt_writer
 from clutrr_lib.llm.replies import Reply

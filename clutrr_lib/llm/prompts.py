@@ -8,9 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from clutrr_lib.data.audit import verdict
-from clutrr_lib.data.marking import keyed_tests
+from clutrr_lib.data.off_path.puzzles import why
 from clutrr_lib.data.puzzle import Dataset, Puzzle
-from clutrr_lib.data.twins import why
+from clutrr_lib.data.scoring import keyed_tests
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.kinship.relations import KIND_OF, WORDS
 from clutrr_lib.kinship.rules import SOUND

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from clutrr_lib.data.tables import read_table, with_fields
+from clutrr_lib.data.formats.tables import read_table, with_fields
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.storage import atomic, slug, writing_to
 

@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from clutrr_lib.data import shortcuts
-from clutrr_lib.data.marking import MISSING, keyed_tests, mark, match_ids, wilson
 from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.data.scoring import MISSING, keyed_tests, mark, match_ids, wilson
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.checkpoints import write_json
 from clutrr_lib.experiments.outside import record_of_predictions

@@ -10,7 +10,7 @@ from typing import Any
 
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.models.contract import is_trained, model_class
-from clutrr_lib.models.settings import KINDS, PRESETS, Settings
+from clutrr_lib.models.settings import PRESETS, TYPES, Settings
 
 # The fields of Settings that the training loop reads, whatever the network.
 LOOP = {"epochs", "patience", "min_gain", "restarts", "batch_size", "learning_rate", "schedule", "clip"}
@@ -27,11 +27,11 @@ def configure(model: str | type, preset: str, changes: Mapping[str, Any]) -> tup
     settings = Settings(**PRESETS[preset])
     own = {name: _as_json(value) for name, value in defaults.items() if _is_plain(value)}
     for name, value in wanted.items():
-        check_choice("setting", name, [*KINDS, *defaults])
+        check_choice("setting", name, [*TYPES, *defaults])
         if name in defaults:
             own[name] = _checked(name, value, defaults[name])
         try:
-            if name in KINDS:
+            if name in TYPES:
                 settings = replace(settings, **{name: value})
         except ClutrrError:
             if name not in defaults:  # a model may give one of our names a meaning of its own
@@ -99,7 +99,7 @@ def settings_used(cls: Any, settings: Settings) -> set[str]:
 
 def parse_value(name: str, text: str, own: Mapping[str, Any]) -> Any:
     """A setting's value as typed on the command line, given the model's `own` defaults."""
-    if isinstance(own[name], str) if name in own else KINDS.get(name) is str:
+    if isinstance(own[name], str) if name in own else TYPES.get(name) is str:
         return text
     try:
         return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)

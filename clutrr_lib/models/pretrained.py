@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,20 +14,20 @@ from clutrr_lib.errors import ClutrrError
 from clutrr_lib.models.batch import Batch
 from clutrr_lib.models.encoding import Ragged
 from clutrr_lib.models.hardware import choose_device
-from clutrr_lib.models.hub import pretrained
 from clutrr_lib.models.layers import take
 from clutrr_lib.models.settings import Settings
-from clutrr_lib.storage import cache_folder, save_tensors
+from clutrr_lib.storage import cache_folder, files_in, save_tensors
 
 SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"  # 18 MB
 CHUNK = 1024  # stories in a file of cached features
 
 
 def from_pretrained(part: str, name: str) -> Any:
-    """Load a `Config`, `Tokenizer` or `Model`, from this computer if it is here already."""
+    """Load a `Config`, `Tokenizer` or `Model`, by its name or its folder."""
     import transformers
 
-    transformers.logging.set_verbosity_error()
+    from clutrr_lib.models.hub import pretrained
+
     try:
         return pretrained(getattr(transformers, f"Auto{part}"), name)
     except (OSError, ValueError, RuntimeError) as error:
@@ -41,12 +40,6 @@ def from_pretrained(part: str, name: str) -> Any:
 @lru_cache(maxsize=4)
 def tokenizer_of(name: str) -> Any:
     return from_pretrained("Tokenizer", name)
-
-
-def version_of(name: str) -> list[Any]:
-    """What tells one encoder from another: its name, and for a folder the state of its files."""
-    files = sorted(Path(name).iterdir()) if name and Path(name).is_dir() else []
-    return [name, [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]]
 
 
 class Pretrained(nn.Module):
@@ -103,7 +96,7 @@ class Pretrained(nn.Module):
             places = torch.cat(
                 [features.starts[row] + torch.arange(int(first.lengths[row])) for row in chunk]
             )
-            key = json.dumps([version_of(self.name), mixed, [stories[row] for row in chunk]])
+            key = json.dumps([files_in(self.name), mixed, [stories[row] for row in chunk]])
             path = cache_folder("features") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pt"
             try:
                 features.values[places] = torch.load(path, weights_only=True)

@@ -57,7 +57,7 @@ class Settings:
             object.__setattr__(self, field.name, _checked(field.name, getattr(self, field.name), field.type))
 
 
-KINDS = {field.name: field.type for field in fields(Settings)}
+TYPES = {field.name: field.type for field in fields(Settings)}
 CHOICES = {
     "schedule": ("constant", "cosine"),
     "precision": ("auto", "float32", "bfloat16"),

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from clutrr_lib.data.audit import audit
-from clutrr_lib.data.releases import RELEASES, load
+from clutrr_lib.data.formats.releases import RELEASES, load
 from clutrr_lib.experiments.results import OUR_RECORDS
 from clutrr_lib.kinship.solver import VERDICTS
 from clutrr_lib.replication.text import as_csv, write

@@ -61,7 +61,7 @@ class NotRun(ClutrrError):
 
 
 @dataclass
-class Exhibit:
+class Rendered:
     """An item, ready to be written in any form that it has."""
 
     width: float
@@ -127,15 +127,15 @@ def figure(
         table = tell_apart(pd.concat([stored_results(), results]))
     else:
         table = stored_results(results) if results else stored_results()
-    exhibit = exhibit_of(item, table, models, width, rows)
+    rendered = render(item, table, models, width, rows)
     if path:
-        exhibit.write(path)
-    return None if path and path.suffix.lower() in (".csv", ".tex") else exhibit.figure
+        rendered.write(path)
+    return None if path and path.suffix.lower() in (".csv", ".tex") else rendered.figure
 
 
-def exhibit_of(
+def render(
     name: str, results: pd.DataFrame, models: Sequence[str | type] | None, width: str | None, rows: str
-) -> Exhibit:
+) -> Rendered:
     check_choice("item", name, NAMES)
     check_choice("value of rows", rows, ("all", "entailed"))
     if models and name in FIXED_MODELS:
@@ -157,24 +157,24 @@ def exhibit_of(
         comparisons = claims.compare_claims(results)
         sheet = pages.verdict_table(comparisons[comparisons.rows == rows])
         about = ["Ours: the claims on the released test rows", _commands(["all"]), ""]
-        return Exhibit(inches, pages.VERDICT_CAPTION, about, sheet=sheet, numbers=comparisons)
+        return Rendered(inches, pages.VERDICT_CAPTION, about, sheet=sheet, numbers=comparisons)
     if name == "audit":
         counts = stored_audit()
         command = "`python -m clutrr_lib.replication.audit_counts`"
         about = ["Ours: the labels of the six releases", command, ""]
-        return Exhibit(inches, diagrams.AUDIT, about, partial(diagrams.audit_chart, counts), numbers=counts)
+        return Rendered(inches, diagrams.AUDIT, about, partial(diagrams.audit_chart, counts), numbers=counts)
     if name == "pipeline":
-        return Exhibit(
+        return Rendered(
             inches, diagrams.PIPELINE, ["Sinha 2019, Figure 2: our drawing", "", ""], diagrams.pipeline
         )
-    return Exhibit(
+    return Rendered(
         inches, diagrams.DISTILLATION, ["Dong 2020, Figure 1: our drawing", "", ""], diagrams.distillation
     )
 
 
 def _accuracies(
     item: Item, results: pd.DataFrame, models: Sequence[str | type] | None, width: float, rows: str
-) -> Exhibit:
+) -> Rendered:
     ours, theirs = _ours_and_theirs(results)
     runs = pd.concat([ours, theirs])
     roles = best_in_each_role(ours) if item.name == "headline" else {}
@@ -193,10 +193,10 @@ def _accuracies(
     about = [f"{', '.join(item.source or ['Ours'])}: {item.title}", _commands(item.sweeps), coverage(numbers)]
     sheet, sheet_caption = accuracies.table(item, shown), accuracies.caption(item, shown, rows, as_table=True)
     if ITEMS[item.name] in TABLES:
-        return Exhibit(width, sheet_caption, about, None, sheet, numbers=numbers)
+        return Rendered(width, sheet_caption, about, None, sheet, numbers=numbers)
     caption = accuracies.caption(item, shown, rows, as_table=False)
     draw = partial(accuracies.curves, item, shown, roles=roles)
-    return Exhibit(width, caption, about, draw, sheet, sheet_caption, numbers)
+    return Rendered(width, caption, about, draw, sheet, sheet_caption, numbers)
 
 
 def _ours_and_theirs(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -208,7 +208,7 @@ def _ours_and_theirs(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]
     return claims.paper_runs(results[is_ours]), theirs.assign(model=labels)
 
 
-def _beyond_paths(results: pd.DataFrame, models: Sequence[str | type] | None, width: float) -> Exhibit:
+def _beyond_paths(results: pd.DataFrame, models: Sequence[str | type] | None, width: float) -> Rendered:
     runs = pd.concat(_ours_and_theirs(results))
     runs = of_models(runs, as_list(models)) if models else runs
     if not (runs.data == challenge.NAME).any():
@@ -221,10 +221,10 @@ def _beyond_paths(results: pd.DataFrame, models: Sequence[str | type] | None, wi
     count = f"{done.sum()} of {sum(wanted.values())} runs"
     about = ["Ours: puzzles that need facts off the path", _commands(["off-path"]), count]
     draw = partial(beyond_paths.curves, numbers)
-    return Exhibit(width, beyond_paths.CAPTION, about, draw, beyond_paths.sheet(numbers), numbers=numbers)
+    return Rendered(width, beyond_paths.CAPTION, about, draw, beyond_paths.sheet(numbers), numbers=numbers)
 
 
-def _forest(results: pd.DataFrame, width: float) -> Exhibit:
+def _forest(results: pd.DataFrame, width: float) -> Rendered:
     effects = distillation.effects(results)
     if effects.low.isna().all():
         raise NotRun(
@@ -235,7 +235,7 @@ def _forest(results: pd.DataFrame, width: float) -> Exhibit:
         caption += " Not all the replicates have been run."
     runs = f"{distillation.runs_made(results)} of {len(distillation.RUNS)} runs"
     about = ["Ours: the effects of distillation, on large tests", _commands(["distillation"]), runs]
-    return Exhibit(
+    return Rendered(
         width, caption, about, partial(forest.forest, effects), forest.table(effects), numbers=effects
     )
 
@@ -259,48 +259,48 @@ def redraw(
     The options are those of `figure`. With all items, one that has nothing to show is left out.
     """
     protect_figures(folder, preset)
-    exhibits = {}
+    rendered_items = {}
     for name in items or NAMES:
         # An item that cannot follow an option is drawn as it is, unless it was asked for by name.
         its_models = models if items or name not in FIXED_MODELS else None
         its_rows = rows if items or name not in FIXED_ROWS else "all"
         try:
-            exhibit = exhibit_of(name, results, its_models, width, its_rows)
-            if not items and not _fits(exhibit):
-                exhibit = exhibit_of(name, results, its_models, "page", its_rows)
-            exhibits[name] = exhibit
+            rendered = render(name, results, its_models, width, its_rows)
+            if not items and not _fits(rendered):
+                rendered = render(name, results, its_models, "page", its_rows)
+            rendered_items[name] = rendered
         except NotRun:
             if items:
                 raise
             for suffix in (*SUFFIXES, ".caption.txt"):  # of records since removed
                 (folder / f"{name}{suffix}").unlink(missing_ok=True)
-    for name, exhibit in exhibits.items():
-        for suffix in exhibit.suffixes:
-            exhibit.write(folder / f"{name}{suffix}")
+    for name, rendered in rendered_items.items():
+        for suffix in rendered.suffixes:
+            rendered.write(folder / f"{name}{suffix}")
     if not items:
-        _write_pages(exhibits, results, folder)
-    return {name: exhibit.figure for name, exhibit in exhibits.items()}
+        _write_pages(rendered_items, results, folder)
+    return {name: rendered.figure for name, rendered in rendered_items.items()}
 
 
-def _fits(exhibit: Exhibit) -> bool:
+def _fits(rendered: Rendered) -> bool:
     try:
-        return bool(exhibit.figure)
+        return bool(rendered.figure)
     except ClutrrError:
         return False
 
 
-def _write_pages(exhibits: dict[str, Exhibit], results: pd.DataFrame, folder: Path) -> None:
+def _write_pages(rendered_items: dict[str, Rendered], results: pd.DataFrame, folder: Path) -> None:
     index, floats = [], []
-    for name, exhibit in exhibits.items():
-        kinds = [*exhibit.suffixes, ".caption.txt"]
+    for name, rendered in rendered_items.items():
+        kinds = [*rendered.suffixes, ".caption.txt"]
         links = ", ".join(f"[{kind.split('.')[1]}]({name}{kind})" for kind in kinds)
-        index.append([f"`{name}`", links, *exhibit.about])
-        kind = ("figure" if exhibit.draw else "table") + ("*" if exhibit.width == WIDTHS["page"] else "")
-        body = rf"\includegraphics{{{name}.pdf}}" if exhibit.draw else rf"\input{{{name}.tex}}"
-        caption = rf"\caption{{{sheets.escape(exhibit.caption)}}}"
+        index.append([f"`{name}`", links, *rendered.about])
+        kind = ("figure" if rendered.draw else "table") + ("*" if rendered.width == WIDTHS["page"] else "")
+        body = rf"\includegraphics{{{name}.pdf}}" if rendered.draw else rf"\input{{{name}.tex}}"
+        caption = rf"\caption{{{sheets.escape(rendered.caption)}}}"
         floats.append("\n".join([rf"\begin{{{kind}}}[p]\centering", body, caption, rf"\end{{{kind}}}"]))
     listing = markdown(pd.DataFrame(index, columns=["Item", "Files", "Shows", "Command", "Runs"]))
-    if absent := [name for name in NAMES if name not in exhibits]:
+    if absent := [name for name in NAMES if name not in rendered_items]:
         listing += f"\n\nNot drawn, for lack of runs: {', '.join(absent)}."
     shown_data = {data for item in ITEMS.values() for data in item.tests} | {
         *distillation.REPLICATES,

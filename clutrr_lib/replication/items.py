@@ -30,10 +30,10 @@ class Item:
 
 
 LENGTHS: Tests = [(k, "clean") for k in range(2, 11)]
-NOISES: Tests = [(3, noise) for noise in ROBUSTNESS]
+NOISE_TESTS: Tests = [(3, noise) for noise in ROBUSTNESS]
 NOISE_OF = {release: noise for noise, release in ROBUSTNESS.items()}
 OWN_NOISE = {release: [(3, noise)] for release, noise in NOISE_OF.items()}
-EVERY_NOISE = dict.fromkeys(NOISE_OF, NOISES)
+EVERY_NOISE = dict.fromkeys(NOISE_OF, NOISE_TESTS)
 CLEAN, SUPPORTING = ROBUSTNESS["clean"], ROBUSTNESS["supporting"]
 
 SINHA = [*BASELINES, *OURS]
@@ -102,7 +102,7 @@ TABLES = [
     Item(
         "sinha_table2",
         "The baselines under noise",
-        OWN_NOISE | {CLEAN: NOISES},
+        OWN_NOISE | {CLEAN: NOISE_TESTS},
         SINHA,
         ["baselines", "reader"],
         ("Sinha 2019", "Table 2"),
@@ -112,7 +112,7 @@ TABLES = [
     Item(
         "sinha_table3",
         "The baselines, trained on one noise and tested on each",
-        {release: NOISES for release in NOISE_OF if release != CLEAN},
+        {release: NOISE_TESTS for release in NOISE_OF if release != CLEAN},
         SINHA,
         ["baselines", "reader"],
         ("Sinha 2019", "Table 3"),
@@ -159,7 +159,7 @@ TABLES = [
     Item(
         "shared_entities",
         "Distillation with fixed and with shared entity vectors, at k=3",
-        {SUPPORTING: NOISES, "089907f8": NOISES[:1]},
+        {SUPPORTING: NOISE_TESTS, "089907f8": NOISE_TESTS[:1]},
         [f"lstm-attn{losses}{policy}" for policy in ("", " (entities=shared)") for losses in ("", "+KD+CL")],
         ["shared-entities"],
     ),

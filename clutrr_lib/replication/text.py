@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from clutrr_lib.data.tables import as_text
+from clutrr_lib.data.formats.tables import as_text
 from clutrr_lib.storage import atomic
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from clutrr_lib.data.puzzle import TASKS
+from clutrr_lib.data.puzzle import NOISES
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.views import summary
 from clutrr_lib.views.style import (
@@ -150,7 +150,7 @@ def _curves(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any
 
 
 def _dots(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any], looks: dict) -> None:
-    noises = sorted(rows.noise.unique(), key=lambda noise: (*TASKS, noise).index(noise))
+    noises = sorted(rows.noise.unique(), key=lambda noise: (*NOISES, noise).index(noise))
     place = {noise: i for i, noise in enumerate(noises)}
     slots = points.model.nunique() + len(theirs)
     offsets = iter((np.arange(slots) - (slots - 1) / 2) * min(0.16, 0.8 / max(slots, 1)))

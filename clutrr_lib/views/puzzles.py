@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
+from clutrr_lib.data.off_path.puzzles import why
 from clutrr_lib.data.puzzle import NAME, Puzzle
 from clutrr_lib.data.stories import MISSTATED
-from clutrr_lib.data.twins import why
 from clutrr_lib.errors import MAX_STORY_CHARACTERS, ClutrrError
 from clutrr_lib.kinship.solver import Witness
 from clutrr_lib.views.family_layout import Drawing, lay_out

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from clutrr_lib.data.marking import wilson
+from clutrr_lib.data.scoring import wilson
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.published import published
 from clutrr_lib.experiments.record import NO_PRESET

@@ -9,7 +9,7 @@ from papermill import inspect_notebook
 
 from clutrr_lib.cli import main
 from clutrr_lib.course.exercises import CORRECT, UNSOLVED
-from clutrr_lib.course.parameters import KINDS, defaults
+from clutrr_lib.course.parameters import TYPE_NAMES, defaults
 from clutrr_lib.course.refresh import clean, local_paths
 from clutrr_lib.course.sources import NOTEBOOKS, read, tags
 from clutrr_lib.course.student import CHECK, copy_course, student_copy
@@ -40,7 +40,7 @@ def test_parameters(path):
     assert list(inspect_notebook(str(path))) == list(values), "a second = on a line hides it from papermill"
     for name, value in values.items():
         items = value if isinstance(value, list) else [value]
-        assert items and all(type(item) in KINDS for item in items), f"-p cannot set {name}"
+        assert items and all(type(item) in TYPE_NAMES for item in items), f"-p cannot set {name}"
         if isinstance(value, list):
             line = f"{name} = list_of({type(value[0]).__name__}, {name})"
             cells = [cell for cell in code(read(path)) if "parameters" not in tags(cell)]

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from clutrr_lib.data.audit import COLUMNS, audit, entailed, verdict
+from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import Dataset, Puzzle
-from clutrr_lib.data.releases import load
 from clutrr_lib.kinship.relations import Fact
 from clutrr_lib.kinship.solver import VERDICTS, solve
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from clutrr_lib.data import reading
-from clutrr_lib.data.formats import FORMATS, read, save, write
+from clutrr_lib.data.formats import reading
+from clutrr_lib.data.formats.reading import read
+from clutrr_lib.data.formats.writing import FORMATS, save, write
 from clutrr_lib.data.generate import generate
-from clutrr_lib.data.puzzle import TASKS, Dataset, Puzzle
+from clutrr_lib.data.puzzle import NOISES, Dataset, Puzzle
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import Fact, Step
 
@@ -31,7 +32,7 @@ CHAIN = (Fact("Al", "wife", "Bea"), Fact("Bea", "son", "Cy"), Fact("Cy", "sister
 
 @pytest.fixture(scope="module")
 def data():
-    return generate([2, 3], [2, 10], noise=TASKS, train_rows=3, test_rows=2, templates="plain")
+    return generate([2, 3], [2, 10], noise=NOISES, train_rows=3, test_rows=2, templates="plain")
 
 
 def table(path, *rows):

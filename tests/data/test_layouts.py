@@ -12,7 +12,7 @@ import pytest
 
 import clutrr_lib as cl
 from clutrr_lib.cli import main
-from clutrr_lib.data.original_flags import REFUSED
+from clutrr_lib.cli.original_flags import REFUSED
 from clutrr_lib.errors import ClutrrError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

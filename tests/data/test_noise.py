@@ -6,11 +6,11 @@ import pytest
 from clutrr_lib.data.chains import by_result, random_chain
 from clutrr_lib.data.generate import generate, make_puzzle
 from clutrr_lib.data.noise import add_noise
-from clutrr_lib.data.puzzle import NAME, TASKS
+from clutrr_lib.data.puzzle import NAME, NOISES
 from clutrr_lib.kinship.rules import ORIGINAL, SOUND
 from clutrr_lib.kinship.solver import solve
 
-NOISES = [task for task in TASKS if task != "off-path"]
+ON_PATH = [task for task in NOISES if task != "off-path"]
 
 
 def rows(noise, k=3, number=44, **options):
@@ -37,7 +37,7 @@ def test_each_noise_has_its_shape(noise, ends_on_chain, amount):
         assert nx.number_connected_components(graph) == 1 + amount * (noise in ("disconnected", "all"))
 
 
-@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("noise", ON_PATH)
 def test_noise_is_told_and_keeps_the_answer(noise):
     for puzzle in rows(noise, noise_amount=2, number=22):
         graph = nx.Graph((a, b) for a, _, b in puzzle.facts)
@@ -75,7 +75,7 @@ def core(puzzle):
 @pytest.mark.parametrize("options", [{}, {"equal": True}, {"holdout": True}])
 def test_test_splits_of_one_length_are_paired(options):
     clean, *noisy = generate(
-        [3], [3], test_noise=NOISES, train_rows=1, test_rows=30, **options
+        [3], [3], test_noise=ON_PATH, train_rows=1, test_rows=30, **options
     ).tests.values()
     for split in noisy:
         assert [core(puzzle) for puzzle in split] == [core(puzzle) for puzzle in clean]
@@ -83,7 +83,7 @@ def test_test_splits_of_one_length_are_paired(options):
 
 def test_one_puzzle_can_be_had_under_every_noise():
     clean = make_puzzle(5, seed=3)
-    for noise in NOISES:
+    for noise in ON_PATH:
         puzzle = make_puzzle(5, noise=noise, noise_amount=3, seed=3)
         assert core(puzzle) == core(clean) and puzzle.clean_story == clean.story
         words = iter(puzzle.story.split())

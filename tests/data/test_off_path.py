@@ -4,9 +4,9 @@ import pytest
 
 import clutrr_lib as cl
 from clutrr_lib.cli import main
-from clutrr_lib.data.off_path import FIRST, LAST, Sketch, composes, is_settled, two_facts
+from clutrr_lib.data.off_path.puzzles import why
+from clutrr_lib.data.off_path.sketches import FIRST, LAST, Sketch, composes, is_settled, two_facts
 from clutrr_lib.data.puzzle import NAME
-from clutrr_lib.data.twins import why
 from clutrr_lib.kinship.relations import KIND_OF, Fact
 
 OFF = {"noise": "off-path"}

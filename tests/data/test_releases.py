@@ -7,10 +7,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from clutrr_lib.data import releases
-from clutrr_lib.data.formats import save
+from clutrr_lib.data.formats import releases
+from clutrr_lib.data.formats.releases import RELEASES, fetch, load
+from clutrr_lib.data.formats.writing import save
 from clutrr_lib.data.puzzle import Dataset, Puzzle
-from clutrr_lib.data.releases import RELEASES, fetch, load
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import GENDER_OF, GENERATION, KIND_OF
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from clutrr_lib.data import shortcuts
+from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.puzzle import Puzzle
-from clutrr_lib.data.releases import load
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import Fact
 

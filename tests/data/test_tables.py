@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clutrr_lib.data import files
-from clutrr_lib.data.tables import as_text, read_table
+from clutrr_lib.data.formats import files
+from clutrr_lib.data.formats.tables import as_text, read_table
 from clutrr_lib.errors import ClutrrError
 
 CLEAN = 'id,text\n1,"Zoë, José"\n2,"two\nlines"\n'

@@ -4,8 +4,9 @@ import pytest
 from torch import nn
 
 import clutrr_lib as cl
-from clutrr_lib.experiments import estimate, results
-from clutrr_lib.experiments.plan import choose_jobs, plan_runs
+from clutrr_lib.experiments import results
+from clutrr_lib.experiments.sweeps import estimate
+from clutrr_lib.experiments.sweeps.plan import choose_jobs, plan_runs
 from clutrr_lib.storage import cache_folder
 
 SMOKE = {"preset": "smoke", "seeds": 1, "progress": False}

@@ -6,8 +6,8 @@ import pytest
 
 import clutrr_lib as cl
 from clutrr_lib.cli import main
-from clutrr_lib.data.marking import mark, wilson
 from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.data.scoring import mark, wilson
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import WORDS, Fact
 from clutrr_lib.llm.conclusions import parse_answer

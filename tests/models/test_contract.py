@@ -17,7 +17,7 @@ from clutrr_lib.models.layers import StoryEncoder
 from clutrr_lib.models.reader import Reader
 from clutrr_lib.models.registry import MODELS
 from clutrr_lib.models.rule_learner import RuleLearner
-from clutrr_lib.models.settings import KINDS, PRESETS
+from clutrr_lib.models.settings import PRESETS, TYPES
 
 SMOKE = {"preset": "smoke", "progress": False}
 
@@ -165,7 +165,7 @@ def test_a_built_in_model_declares_exactly_the_settings_that_it_reads(small, tin
     behaviour, read = probe(cls, small, settings, own)
     ignored = LOOP | {"bucket"} | ({"sparsity"} if cls.builds_on else set())  # its reasoner is not trained
     assert (
-        behaviour and read & KINDS.keys() - ignored == settings_used(cls, settings) & KINDS.keys() - ignored
+        behaviour and read & TYPES.keys() - ignored == settings_used(cls, settings) & TYPES.keys() - ignored
     )
 
 

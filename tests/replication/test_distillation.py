@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from clutrr_lib.experiments.grids import GRIDS, make_data
-from clutrr_lib.experiments.plan import plan_runs
 from clutrr_lib.experiments.results import COUNTS
+from clutrr_lib.experiments.sweeps.plan import plan_runs
 from clutrr_lib.replication import distillation
 
 

@@ -13,11 +13,11 @@ from matplotlib.text import Text
 import clutrr_lib as cl
 from clutrr_lib.cli import main
 from clutrr_lib.course.sources import NOTEBOOKS
-from clutrr_lib.data.releases import RELEASES
+from clutrr_lib.data.formats.releases import RELEASES
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.grids import GRIDS
-from clutrr_lib.experiments.plan import plan_runs
 from clutrr_lib.experiments.results import table
+from clutrr_lib.experiments.sweeps.plan import plan_runs
 from clutrr_lib.kinship.solver import VERDICTS, solve
 from clutrr_lib.replication import audit_counts, diagrams, figures, items, pages, sheets
 from clutrr_lib.replication.figures import ITEMS
@@ -34,7 +34,7 @@ def record(data, label, seed, correct, preset="paper", key=""):
     scores = [
         {"split": f"{noise}.{k}", "k": k, "noise": noise, "rows": 100, "correct": correct(k)}
         | {"entailed_rows": 80, "entailed_correct": correct(k) // 2, "majority_correct": 10}
-        for k, noise in ([(2, own), *items.NOISES] if own else items.LENGTHS)
+        for k, noise in ([(2, own), *items.NOISE_TESTS] if own else items.LENGTHS)
     ]
     return (
         {"model": label, "label": label, "seed": seed, "preset": preset, "data": data, "fingerprint": data}
@@ -44,9 +44,9 @@ def record(data, label, seed, correct, preset="paper", key=""):
     )
 
 
-def exhibit(name, records, models=None, width=None, rows="all"):
+def rendered(name, records, models=None, width=None, rows="all"):
     results = records if isinstance(records, pd.DataFrame) else table(records)
-    return figures.exhibit_of(name, results, models, width, rows)
+    return figures.render(name, results, models, width, rows)
 
 
 def legend(figure):
@@ -78,7 +78,7 @@ def test_the_items_show_the_whole_grid_and_every_published_number():
 def test_a_cell_has_the_mean_and_spread_of_its_seeds_beside_the_published_number():
     runs = [record("06b8f2a1", "mac", seed, lambda k, n=n: n * (k == 3)) for seed, n in [(0, 40), (2, 60)]]
     runs += [record("06b8f2a1", "lstm-attn", 0, lambda k: 51), record("06b8f2a1", "gin", 0, lambda k: 90)]
-    found = exhibit("dong_table1", runs)
+    found = rendered("dong_table1", runs)
     mac = found.numbers.query("model == 'mac' and status == 'run'").squeeze()
     assert (mac.data, mac.noise, mac.seeds, mac.seeds_planned) == ("06b8f2a1", "supporting", 2, 3)
     assert [mac.accuracy, mac.lowest, mac.highest, mac.entailed_accuracy] == [0.5, 0.4, 0.6, 0.3125]
@@ -98,7 +98,7 @@ def test_overall_accuracy_pools_a_run_s_rows_and_then_averages_its_seeds():
 
 
 def test_published_curves_are_under_ours_on_the_same_scale():
-    found = exhibit("dong_figure2", [record("089907f8", "mac", 0, lambda k: 20)])
+    found = rendered("dong_figure2", [record("089907f8", "mac", 0, lambda k: 20)])
     mine, _, theirs, _ = found.figure.axes
     assert [line.get_ydata()[0] for line in mine.lines] == [0.2, 0.1]  # mac, and the floor
     assert [line.get_ydata()[0] for line in theirs.lines] == [0.66, 0.68, 0.65, 0.67]
@@ -109,7 +109,7 @@ def test_published_curves_are_under_ours_on_the_same_scale():
 def test_a_point_on_fewer_than_20_rows_is_left_out():
     runs = table([record("sound", "mac", 0, lambda k: 20)])
     runs["entailed_rows"] = 25 - runs.k
-    found = exhibit("sound", runs, rows="entailed")
+    found = rendered("sound", runs, rows="entailed")
     drawn = pd.Series(found.figure.axes[0].lines[0].get_ydata(), range(2, 11)).dropna()
     assert drawn.to_dict() == {k: 10 / (25 - k) for k in (2, 3, 4, 5)}
     assert "fewer than 20 rows are left out" in found.caption
@@ -118,7 +118,7 @@ def test_a_point_on_fewer_than_20_rows_is_left_out():
 
 def test_the_headline_takes_the_best_of_each_kind():
     scores = {"rn": 30, "mac": 50, "gat": 60, "gin": 70}
-    found = exhibit("headline", [record("089907f8", m, 0, lambda k, n=n: n) for m, n in scores.items()])
+    found = rendered("headline", [record("089907f8", m, 0, lambda k, n=n: n) for m, n in scores.items()])
     assert legend(found.figure)[:3] == ["mac (text baseline)", "gin (graph baseline)", "majority answer"]
 
 
@@ -130,10 +130,10 @@ def test_a_users_model_is_in_every_item_of_its_data_and_a_small_run_says_so():
     ]
     results = table(runs)
     for name, item in ITEMS.items():
-        shown = set(exhibit(name, results).numbers.model)
+        shown = set(rendered(name, results).numbers.model)
         assert ("Mine" in shown) == ("089907f8" in item.tests)
         assert ("Small (class preset)" in shown) == ("d83ecc3e" in item.tests)
-    assert legend(exhibit("headline", results, ["Mine", "rn"]).figure)[:2] == [
+    assert legend(rendered("headline", results, ["Mine", "rn"]).figure)[:2] == [
         "rn (reads text)",
         "Mine (reads text)",
     ]
@@ -143,7 +143,7 @@ def test_a_users_model_is_in_every_item_of_its_data_and_a_small_run_says_so():
 def test_a_users_names_stay_text(tmp_path):
     names = ["_Private", r"$\frac$", "a&b#c%", "[x]", "=1+1"]
     results = table(record("089907f8", name, 0, lambda k: 50, key=name) for name in names)
-    found = exhibit("sinha_figure5", results, names)
+    found = rendered("sinha_figure5", results, names)
     for suffix in figures.SUFFIXES:
         found.write(tmp_path / f"item{suffix}")
     assert legend(found.figure)[:5] == names and ",'=1+1," in (tmp_path / "item.csv").read_text()
@@ -156,7 +156,7 @@ def test_a_users_names_stay_text(tmp_path):
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("name", figures.NAMES)
 def test_every_item_is_drawn_at_its_printed_size_with_no_title(ours, name, width):
-    found = exhibit(name, ours, width=width)
+    found = rendered(name, ours, width=width)
     if (name, width) in [("dong_table2", "column"), ("verdict", "column")]:
         with pytest.raises(ClutrrError, match="does not fit on a page"):
             found.write(Path("never.tex"))

@@ -5,7 +5,7 @@ import pytest
 import clutrr_lib as cl
 from clutrr_lib.experiments.loop import Trainer
 from clutrr_lib.experiments.published import published
-from clutrr_lib.views.curve_data import read_lengths
+from clutrr_lib.views.widgets.curve_data import read_lengths
 
 
 @pytest.fixture(scope="module")

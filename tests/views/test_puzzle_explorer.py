@@ -4,12 +4,12 @@ from html import escape, unescape
 import pytest
 
 import clutrr_lib as cl
+from clutrr_lib.data.off_path.puzzles import why
 from clutrr_lib.data.stories import MISSTATED
-from clutrr_lib.data.twins import why
 from clutrr_lib.kinship.relations import KIND_OF
 from clutrr_lib.kinship.rules import SOUND
-from clutrr_lib.views import puzzle_explorer
-from clutrr_lib.views.verdicts import judged_proof
+from clutrr_lib.views.widgets import puzzle_explorer
+from clutrr_lib.views.widgets.verdicts import judged_proof
 
 
 def page(widget):

@@ -3,7 +3,7 @@ import pytest
 import clutrr_lib as cl
 from clutrr_lib.experiments.runs import Run
 from clutrr_lib.models.explain import Explanation
-from clutrr_lib.views.typed_story import bracketed, find_people
+from clutrr_lib.views.widgets.typed_story import bracketed, find_people
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ from clutrr_lib.course.grading.submissions import (
     student_folders,
 )
 from clutrr_lib.course.runner import CELL_SECONDS, side_by_side
-from clutrr_lib.data.tables import as_text
+from clutrr_lib.data.formats.tables import as_text
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.storage import atomic, writing_to
 

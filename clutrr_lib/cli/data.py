@@ -1,0 +1,70 @@
+"""The commands for data sets: generate and audit."""
+
+import argparse
+import json
+from dataclasses import fields
+from typing import Any
+
+import clutrr_lib as cl
+from clutrr_lib.cli.arguments import Parser, add_data, command, load_data, report
+from clutrr_lib.cli.original_flags import add_original_flags, translate
+from clutrr_lib.data.generate import TEST_K, TRAIN_K, Options, parse_tasks, stream
+
+HELP = {
+    "noise_amount": "how many times the noise is added",
+    "train_rows": "for each task",
+    "test_rows": "for each task",
+    "rules": "sound, original or a file",
+    "templates": "plain, varied, crowd, crowd-checked or a file",
+    "drop_flagged": "leave out crowd templates flagged as incorrect",
+    "holdout": "keep some relation patterns for testing",
+    "template_split": "keep some templates for testing",
+    "equal": "balance patterns instead of answers",
+    "seed": "the same options and seed give the same rows",
+}
+
+
+def generate(args: argparse.Namespace) -> None:
+    from clutrr_lib.data.formats.writing import write
+
+    original = add_original_flags(Parser(prog="clutrr generate", add_help=False)).parse_args(args.other_flags)
+    translate(original, args)
+    options = {field.name: getattr(args, field.name) for field in fields(Options)}
+    config, splits = stream(parse_tasks(args.train_tasks), parse_tasks(args.test_tasks), **options)
+    if original.data_name:
+        config["data_name"] = original.data_name
+    if original.verbose:
+        splits = {name: map(_announced, puzzles) for name, puzzles in splits.items()}
+    write(splits, config, args.output_dir, args.format)
+    if original.analyze:
+        print(cl.audit(cl.load(args.output_dir)).round(2).to_string())
+    summary = {"output_dir": args.output_dir, "splits": list(splits), "config": config}
+    report(args, summary, f"Wrote {', '.join(splits)} to {args.output_dir}")
+
+
+def _announced(puzzle: "cl.Puzzle") -> "cl.Puzzle":
+    print(puzzle.id, puzzle.pattern)
+    return puzzle
+
+
+def audit(args: argparse.Namespace) -> None:
+    table = cl.audit(load_data(args))
+    report(args, {"splits": json.loads(table.to_json(orient="index"))}, table.round(2).to_string())
+
+
+def add_data_commands(commands: Any) -> None:
+    add = command(commands, generate, "Write a new data set. The original generator's flags are known too.")
+    train_tasks, test_tasks = (",".join(f"1.{k}" for k in lengths) for lengths in (TRAIN_K, TEST_K))
+    add("--train_tasks", default=train_tasks, help="task.k, with commas; docs/generator.md lists the tasks")
+    add("--test_tasks", default=test_tasks)
+    add("--output_dir", default="data")
+    add("--format", choices=["csv", "jsonl", "original"], default="csv")
+    for option in fields(Options):
+        how = (
+            {"action": argparse.BooleanOptionalAction}
+            if option.type is bool
+            else {"type": type(option.default)}
+        )
+        add(f"--{option.name}", default=option.default, help=HELP[option.name], **how)
+
+    add_data(command(commands, audit, "Check a data set's labels, overlaps and shortcuts."))

@@ -1,0 +1,1 @@
+"""The three panels for JupyterLab: the puzzle explorer, the curve explorer and the workbench."""

@@ -1,0 +1,151 @@
+"""A widget for finding where and why a model fails."""
+
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+import ipywidgets as ui
+import pandas as pd
+
+from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.experiments.results import flatten
+from clutrr_lib.kinship.relations import WORDS
+from clutrr_lib.views.puzzles import story_heading, wording_note
+from clutrr_lib.views.run_plots import plot_confusion
+from clutrr_lib.views.widgets.answers import view_of
+from clutrr_lib.views.widgets.own_story import own_story
+from clutrr_lib.views.widgets.panel import (
+    Panel,
+    button,
+    column,
+    image,
+    labelled,
+    paragraphs,
+    row,
+    section,
+    story_html,
+    warning,
+    watch,
+)
+from clutrr_lib.views.widgets.verdicts import judged_answer, judged_proof
+
+FILTERS = ("k", "noise", "answer", "verdict")
+ANY = "any"
+
+
+def workbench(data: Dataset, *runs: Any) -> Panel:
+    """Study some runs on the data that they were tested on.
+
+    Choose a `run` and an `other` beside it; filter by `k`, `noise`, `answer`, `verdict` and `errors_only`;
+    step through the `rows` with `previous`, `next` or `number`. Or type a `story`, correct its `people`,
+    choose `first` and `second`, and `ask`.
+
+    Args:
+        data: The data set.
+        *runs: What `train`, `load_run`, `from_predictions` or `score` returned, singly or in lists.
+    """
+    flat = flatten(runs)
+    if not isinstance(data, Dataset) or not flat or not all(hasattr(run, "predictions") for run in flat):
+        raise ClutrrError("workbench takes a data set and one or more runs: cl.workbench(data, run).")
+    fingerprint, tests = data.fingerprint, data.tests
+    if stranger := next((run for run in flat if run.record["fingerprint"] != fingerprint), None):
+        raise ClutrrError(
+            f"The run of {stranger.label} was made on other data. Give the data it was trained on."
+        )
+    if not any(puzzle.answer for puzzle in data.test):
+        raise ClutrrError(f"{data.name} has no test rows with answers.")
+    labels = [run.label for run in flat]
+    names = [f"{label} #{i + 1}" if labels.count(label) > 1 else label for i, label in enumerate(labels)]
+    named = dict(zip(names, flat, strict=True))
+
+    def choice(field: str) -> ui.Dropdown:
+        values = flat[0].predictions[field].dropna().unique().tolist()
+        values.sort(key=WORDS.index if field == "answer" else None)
+        options = [ANY, *(map(int, values) if field == "k" else values)]
+        return ui.Dropdown(options=options, **labelled(field, 80 if field == "k" else 175))
+
+    panel = Panel(
+        run=ui.Dropdown(options=names, **labelled("run", 280)),
+        other=ui.Dropdown(options=names, value=names[:2][-1], **labelled("beside", 280)),
+        **{field: choice(field) for field in FILTERS},
+        errors_only=ui.Checkbox(True, indent=False, **labelled("errors only", 100)),
+        previous=button("◀ Previous"),
+        next=button("Next ▶"),
+        number=ui.IntSlider(1, min=1, continuous_update=False, **labelled("puzzle", 300)),
+        count=ui.HTML(),
+        question=ui.HTML(),
+        left=column(),
+        right=column(),
+        heatmap=ui.HTML(),
+        error=ui.HTML(),
+    )
+
+    def filtered() -> pd.DataFrame:
+        rows = named[panel.run.value].predictions
+        for field in FILTERS:
+            if (value := getattr(panel, field).value) != ANY:
+                rows = rows[rows[field] == value]
+        return rows[rows.answer.notna()]
+
+    @lru_cache(64)
+    def heatmap(name: str, numbers: tuple[int, ...]) -> str:
+        run = named[name]
+        return image(plot_confusion(run, run.predictions.loc[list(numbers)])) if numbers else ""
+
+    def refilter() -> None:
+        rows = filtered()
+        errors = rows[~rows.correct.astype(bool)]
+        panel.rows = errors if panel.errors_only.value else rows
+        panel.count.value = f"{len(errors):,} errors in {len(rows):,} test rows"
+        panel.number.value, panel.number.max = 1, max(1, len(panel.rows))
+        inspect()
+        panel.heatmap.value = heatmap(panel.run.value, tuple(rows.index))
+
+    def side_by_side(puzzle: Puzzle, place: tuple[str, int] | None = None) -> tuple[str, str]:
+        one, two = panel.run.value, panel.other.value
+        left = section(one, *view_of(named[one], puzzle, place))
+        return left, section(two, *view_of(named[two], puzzle, place)) if two != one else ""
+
+    def inspect() -> None:
+        panel.previous.disabled = panel.number.value == 1
+        panel.next.disabled = panel.number.value == panel.number.max
+        if panel.rows.empty:
+            panel.puzzle, panel.question.value = None, "No puzzle fits these filters."
+            panel.left.value = panel.right.value = ""
+            return
+        chosen = panel.rows.iloc[panel.number.value - 1]
+        splits = named[panel.run.value].predictions.split  # the data may list its splits in another order
+        number = int((splits.loc[: chosen.name] == chosen.split).sum()) - 1
+        panel.puzzle = puzzle = tests[chosen.split][number]
+        panel.question.value = _puzzle_html(puzzle, chosen.verdict)
+        try:
+            panel.left.value, panel.right.value = side_by_side(puzzle, (chosen.split, number))
+        except Exception:
+            panel.left.value = panel.right.value = ""  # they answered another puzzle
+            raise
+
+    def step(by: int) -> None:
+        panel.number.value += by  # the slider stops at its ends
+
+    filters = [*(getattr(panel, field) for field in FILTERS), panel.errors_only]
+    watch([panel.run, *filters], refilter, panel.error)
+    watch([panel.other, panel.number], inspect, panel.error)
+    panel.previous.on_click(lambda _: step(-1))
+    panel.next.on_click(lambda _: step(1))
+    top = [row(*filters), row(panel.previous, panel.next, panel.number, panel.count), panel.error]
+    test_page = ui.VBox([*top, panel.question, row(panel.left, panel.right), panel.heatmap])
+    panel.pages = ui.Tab(
+        [test_page, own_story(panel, side_by_side)], titles=["Test puzzles", "Your own story"]
+    )
+    panel.view = ui.VBox([row(panel.run, panel.other), panel.pages])
+    panel.still = lambda: plot_confusion(named[panel.run.value], rows if len(rows := filtered()) else None)
+    return panel
+
+
+def _puzzle_html(puzzle: Puzzle, verdict: str) -> str:
+    """The story, the question and its label, and the proof folded away."""
+    story = [story_html(puzzle.story), warning(wording_note(puzzle))]
+    answer = f"<b>{escape(puzzle.question)}</b> {judged_answer(puzzle, verdict)}"
+    proof = f"<details><summary>Proof</summary>{paragraphs(*judged_proof(puzzle, verdict))}</details>"
+    return section(story_heading(puzzle), *story, answer, proof)
