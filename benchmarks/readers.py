@@ -23,7 +23,7 @@ def accuracy(run: cl.Run, puzzles: list[cl.Puzzle]) -> float:
 
 def on_the_release(model: str, seed: int, left_out: set[str]) -> dict[str, float]:
     data = cl.load("089907f8")
-    run, kept = cl.train(model, data, seed=seed), [p for p in data.test if p.id not in left_out]
+    run, kept = cl.train(model, data, resume=True, seed=seed), [p for p in data.test if p.id not in left_out]
     return {
         "all rows": accuracy(run, data.test),
         f"{len(kept):,} rows": accuracy(run, kept),
@@ -36,7 +36,7 @@ def on_checked_text(model: str, seed: int) -> dict[str, float]:
     """Trained on `crowd-checked`, and tested on the same chains in both wordings."""
     checked = cl.generate(templates="crowd-checked", test_rows=200)
     unchecked = cl.generate(templates="crowd", train_rows=0, test_rows=200)
-    run = cl.train(model, checked, seed=seed)
+    run = cl.train(model, checked, resume=True, seed=seed)
     return {
         "crowd-checked": accuracy(run, checked.test),
         "crowd-checked, k=10": run.accuracy["1.10_test"],

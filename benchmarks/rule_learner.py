@@ -19,7 +19,10 @@ if __name__ == "__main__":
 
     for release in ("089907f8", "db9b8f04"):
         data = cl.load(release)
-        marks = [cl.train("rule-learner", data, seed=seed, progress=False).predictions for seed in seeds]
+        marks = [
+            cl.train("rule-learner", data, resume=True, seed=seed, progress=False).predictions
+            for seed in seeds
+        ]
         print(
             f"{release}, k=5..10:", *(f"{rows[rows.k >= 5].correct.mean():.3f}" for rows in marks), flush=True
         )
@@ -27,12 +30,12 @@ if __name__ == "__main__":
     print("Sound rules: the lowest accuracy over the seeds at k=2 and at k=10, and the most CPU seconds")
     for train_k in ([3, 4], [4, 5], [5, 6]):
         data = cl.generate(train_k, [2, 10], test_rows=500)
-        runs = [cl.train("rule-learner", data, seed=seed, progress=False) for seed in seeds]
+        runs = [cl.train("rule-learner", data, resume=True, seed=seed, progress=False) for seed in seeds]
         lowest = pd.DataFrame([run.accuracy for run in runs]).min()
         print(train_k, *lowest.round(3), round(max(run.record["cpu_seconds"] for run in runs)), flush=True)
 
     sound = cl.generate(test_k=[10, 50], test_noise=NOISES, templates="plain")
-    run = cl.train("rule-learner", sound, progress=False)
+    run = cl.train("rule-learner", sound, resume=True, progress=False)
     print("Sound rules, trained on clean k=2,3, seed 0:")
     print(pd.pivot_table(run.predictions, "correct", "noise", "k").round(3))
 

@@ -27,10 +27,10 @@ from torch_geometric.data import Batch, Data
 import clutrr_lib as cl
 from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.experiments.grids import OURS
-from clutrr_lib.experiments.learn import hold_out
 from clutrr_lib.experiments.loop import Trainer, training_batches
+from clutrr_lib.experiments.train import hold_out
 from clutrr_lib.models import bert, gnn, layers, mac
-from clutrr_lib.models.configure import build, settings_for
+from clutrr_lib.models.configure import build, configure
 from clutrr_lib.models.contract import is_trained
 from clutrr_lib.models.encoding import answers_of, build_vocabulary, encode
 from clutrr_lib.models.pretrained import SMALL_BERT
@@ -72,7 +72,9 @@ def stepper(
     model: str, data: cl.Dataset, rows: list[cl.Puzzle], plain: bool, device: str
 ) -> Callable[[], int]:
     """A function that takes one training step and returns the number of examples in it."""
-    settings = settings_for(model, device=device, encoder=SMALL_BERT if "bert" in model else "")
+    settings, own = configure(
+        model, "paper", {"device": device, "encoder": SMALL_BERT if "bert" in model else ""}
+    )
     settings = replace(settings, precision="float32", bucket=False) if plain else settings
     vocabulary = build_vocabulary(rows)
     lstm, cell = (PackedLSTM, PlainCell) if plain else (layers.BiLSTM, mac.MACCell)
@@ -81,9 +83,9 @@ def stepper(
         patch.object(bert, "BiLSTM", lstm),
         patch.object(mac, "MACCell", cell),
     ):
-        network = build(model, vocabulary, settings, {})
+        network = build(model, vocabulary, settings, own)
     if network.builds_on:
-        network.start_from(cl.train(network.builds_on, data, progress=False).network)
+        network.start_from(cl.train(network.builds_on, data, resume=True, progress=False).network)
     encoded, answers = encode(network, rows, vocabulary, training=True), answers_of(rows)
     trainer = Trainer(network, Objective(settings, answers, None, cl.Output(answers)), settings)
     for group in trainer.optimizer.param_groups:

@@ -47,3 +47,5 @@ from .views.style import describe as describe
 from .views.widgets.curve_explorer import curve_explorer as curve_explorer
 from .views.widgets.puzzle_explorer import puzzle_explorer as puzzle_explorer
 from .views.widgets.workbench import workbench as workbench
+
+__version__: str

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import socket
+import time
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ import psutil
 from clutrr_lib.errors import ClutrrError
 
 LOCK = ".lock"  # in the folder of a run that is training
+RENAME_PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 0)  # seconds
 HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"  # several computers may share a folder
 
 
@@ -74,9 +76,20 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary = path.with_name(f".{slug(path.name)}.{uuid.uuid4().hex[:8]}.{HOST}-{os.getpid()}.tmp")
         try:
             yield temporary
-            temporary.replace(path)
+            _rename(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def _rename(temporary: Path, path: Path) -> None:
+    """Windows refuses while another program has either file open, as a virus scanner does for a moment."""
+    for pause in RENAME_PAUSES:
+        try:
+            temporary.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    raise StorageError(f"Cannot replace {path}. Close any program that has it open, and run this again.")
 
 
 def save_tensors(path: Path, content: object) -> None:

@@ -36,8 +36,10 @@ def interrupt(monkeypatch):
     from clutrr_lib import train
     from clutrr_lib.experiments.loop import Trainer
 
+    epoch = Trainer.epoch
+
     def interrupted(*arguments, after, **options):
-        begun, epoch = [], Trainer.epoch
+        begun = []
 
         def breaking(self, encoded, number, bar):
             begun.append(number)

@@ -71,7 +71,6 @@ class Mine(torch.nn.Module):
 
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_model_in_a_file_is_trained_asked_and_swept(clutrr, tmp_path, monkeypatch, capsys, jobs):
-    monkeypatch.setattr(sys, "path", sys.path[:])
     (tmp_path / "code").mkdir()
     (tmp_path / "code" / "mine.py").write_text(MINE)
     (tmp_path / "code" / "neighbour.py").write_text("WIDTH = 22")

@@ -11,7 +11,7 @@ import torch
 import clutrr_lib as cl
 from clutrr_lib.data.formats.writing import FORMATS
 from clutrr_lib.data.puzzle import FORMAT_VERSION
-from clutrr_lib.experiments.checkpoints import FORMAT
+from clutrr_lib.experiments.store import FORMAT
 from clutrr_lib.models.contract import is_trained
 from clutrr_lib.models.registry import MODELS
 
@@ -105,15 +105,24 @@ def test_stored_predictions_keep_their_scores(expected):
 
 
 def test_a_stored_checkpoint_trains_on_as_it_would_have(expected, interrupt):
-    data = cl.load("csv")
+    data, checkpoint = cl.load("csv"), torch.load("unfinished/checkpoint-0.pt")
+    if checkpoint["format"] == 1:
+        pytest.skip("its optimizer had an empty group")
     # A folder belongs to the code that began it, so begin a new one.
     begun = interrupt("lstm-attn", data, after=0, out="again", **UNFINISHED)
-    checkpoint = torch.load("unfinished/checkpoint-0.pt")
-    if "key" in checkpoint:
-        checkpoint["key"] = json.loads(Path("again/started.json").read_text())["key"]
+    checkpoint["key"] = json.loads(Path("again/started.json").read_text())["key"]
     torch.save(checkpoint, "again/checkpoint-0.pt")
-    run = cl.train("lstm-attn", data, out="again", **UNFINISHED)
+    run = cl.train("lstm-attn", data, out="again", resume=True, **UNFINISHED)
     assert begun == [0, 2] and list(run.history.loss) == pytest.approx(expected["losses"], abs=1e-4)
+
+
+def test_format_1_records_of_an_edited_class_are_told_apart(tmp_path):
+    shutil.unpack_archive(STORED / "data-1-runs-1.zip", tmp_path / "stored")
+    record = json.loads((tmp_path / "stored" / "runs" / "gin" / "run.json").read_text())
+    for seed, code in enumerate(["aaaaaa", "bbbbbb"]):
+        content = record | {"model": "Mine", "label": "Mine", "seed": seed, "key": code}
+        (tmp_path / f"data_Mine_seed{seed}_{code}.json").write_text(json.dumps(content))
+    assert set(cl.results(tmp_path, ours=False).model) == {"Mine (version=aaaaaa)", "Mine (version=bbbbbb)"}
 
 
 def test_stored_sweep_records_give_the_same_table(expected):

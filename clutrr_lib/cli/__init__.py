@@ -48,6 +48,9 @@ def main(argv: list[str] | None = None) -> int:
             print("clutrr: " + " ".join(str(error).splitlines()), file=sys.stderr)
             return 2
         except KeyboardInterrupt:
-            print("clutrr: interrupted. Training, a sweep or `ask` resumes when run again.", file=sys.stderr)
+            print(
+                "clutrr: interrupted. To go on, run it again; for train and sweep, add --resume.",
+                file=sys.stderr,
+            )
             return 130
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import inspect
+import json
 from typing import Any
 
 import clutrr_lib as cl
@@ -18,7 +19,15 @@ def train(args: argparse.Namespace) -> None:
     data = load_data(args)
     teacher = cl.load_run(args.teacher, args.teacher_model) if args.teacher else None
     run = cl.train(
-        args.model, data, preset=args.preset, seed=args.seed, teacher=teacher, out=args.out, **changes
+        args.model,
+        data,
+        preset=args.preset,
+        seed=args.seed,
+        teacher=teacher,
+        out=args.out,
+        resume=args.resume,
+        version=args.version_tag,
+        **changes,
     )
     record: dict[str, Any] = {"warning": "", **run.record}
     keys = "model label supervision preset seed data validation_accuracy train_examples train_seconds scores"
@@ -43,12 +52,21 @@ def predict(args: argparse.Namespace) -> None:
 
 
 def sweep(args: argparse.Namespace) -> None:
-    names = "models data seeds preset out jobs scheduler dry_run"
+    names = "models data seeds preset out resume jobs scheduler dry_run"
     changes = _changes(args, args.models or [], many=True)
-    runs = cl.sweep(args.name, **{name: getattr(args, name) for name in names.split()}, **changes)
+    runs = cl.sweep(
+        args.name,
+        **{name: getattr(args, name) for name in names.split()},
+        version=args.version_tag,
+        **changes,
+    )
     total = ", ".join(f"{count} {status}" for status, count in runs.status.value_counts().items())
-    total += f"; about {runs.minutes.sum() / 60:.1f} CPU hours to go" if args.dry_run else ""
-    report(args, {"runs": runs.to_dict("records")}, f"{runs.to_string(index=False)}\n{total}")
+    if args.dry_run:
+        untimed = runs.minutes.isna().sum()
+        total += f"; about {runs.minutes.sum() / 60:.1f} CPU hours to go"
+        total += f", besides {untimed} runs of unknown pace" if untimed else ""
+    listed = json.loads(runs.to_json(orient="records"))
+    report(args, {"runs": listed}, f"{runs.to_string(index=False, na_rep='?')}\n{total}")
     if (runs.status == "failed").any():
         raise SystemExit(1)
 
@@ -100,6 +118,10 @@ class ModelNames(tuple[str, ...]):
 
 def _add_settings(add: Any) -> None:
     add("--preset", choices=PRESETS, default="paper")
+    add("--resume", action="store_true", help="continue or load an earlier run; your code has not changed")
+    add(
+        "--version_tag", metavar="NAME", help="a name for your model's code; runs that share it are one curve"
+    )
     add("--epochs", type=int, help="at most; training stops early when validation stalls")
     add(
         "--set",
@@ -125,7 +147,7 @@ def add_run_commands(commands: Any) -> None:
     add_data(add, "file", "a text model needs only the columns id, story and query")
     add("--model", metavar="FILE.py:Class", help="the run's class, if it is your own")
 
-    add = command(commands, sweep, "Run a named grid of training runs; run it again to resume.")
+    add = command(commands, sweep, "Run a named grid of training runs. Built-in models resume by themselves.")
     add("name", help=", ".join([*GRIDS, "or all"]))
     add("--jobs", type=int, default=1, help="runs at a time, one thread each")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -31,7 +31,7 @@ class Puzzle:
     query: tuple[str, str]
     answer: str | None = None
     k: int | None = None  # the length of the chain
-    task: str | None = None  # one of NOISES
+    task: str | None = None  # its kind of noise: one of NOISES
     chain: tuple[Fact, ...] = ()  # the k facts that lead from query[0] to query[1], in order
     noise: tuple[Fact, ...] = ()  # the story's other facts
     untyped_noise: tuple[tuple[str, str], ...] = ()  # noise edges whose relation is not known
@@ -41,6 +41,7 @@ class Puzzle:
     templates: tuple[str, ...] = ()  # ids of the templates that tell the story
     shortest_path: int | None = None  # fewest facts, noise included, that join the two people
     extra: dict[str, str] = field(default_factory=dict)  # a file's other columns, kept for writing
+    cast_seed: int | None = field(default=None, compare=False, repr=False)  # see models/visible.py
 
     @property
     def facts(self) -> tuple[Fact, ...]:
@@ -132,7 +133,7 @@ def as_frame(data: Dataset | Sequence[Puzzle]) -> "pd.DataFrame":
         isinstance(rows, Sequence) and all(isinstance(p, Puzzle) for p in rows) for rows in splits.values()
     ):
         raise ClutrrError("as_frame takes a data set, or a list of puzzles such as data.train.")
-    names = [*(field.name for field in fields(Puzzle)), "pattern", "question"]
+    names = [*(field.name for field in fields(Puzzle) if field.compare), "pattern", "question"]
     values = attrgetter(*names)
     rows = [(split, role(split), *values(puzzle)) for split in splits for puzzle in splits[split]]
     frame = pd.DataFrame(rows, columns=["split", "role", *names])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from clutrr_lib.data import shortcuts
 from clutrr_lib.data.audit import verdict
 from clutrr_lib.data.puzzle import Dataset, Puzzle
 from clutrr_lib.errors import ClutrrError
@@ -66,3 +67,26 @@ def mark(data: Dataset, answers: Sequence[str | None]) -> "pd.DataFrame":
     return pd.DataFrame(
         rows, columns=["split", "id", "k", "noise", "answer", "prediction", "correct", "verdict"]
     )
+
+
+def count_scores(marked: "pd.DataFrame", train: Sequence[Puzzle]) -> list[dict[str, Any]]:
+    """Count a run's right answers for each split, length and noise. Rows with no answer are left out."""
+    import pandas as pd
+
+    majority = shortcuts.majority(train) if any(puzzle.answer for puzzle in train) else None
+    scores, answered = [], marked[marked.answer.notna()]
+    for (split, k, noise), rows in answered.groupby(["split", "k", "noise"], sort=False, dropna=False):
+        entailed = rows[rows.verdict == "entailed"]
+        scores.append(
+            {
+                "split": split,
+                "k": None if pd.isna(k) else int(k),
+                "noise": None if pd.isna(noise) else noise,
+                "rows": len(rows),
+                "correct": int(rows.correct.sum()),
+                "entailed_rows": len(entailed),
+                "entailed_correct": int(entailed.correct.sum()),
+                "majority_correct": int((rows.answer == majority).sum()),
+            }
+        )
+    return scores

@@ -10,7 +10,6 @@ from clutrr_lib.data.generate import generate
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.experiments.loop import Trainer
-from clutrr_lib.experiments.recipe import running
 from clutrr_lib.experiments.train import train
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.models.batch import Output, forward
@@ -18,6 +17,8 @@ from clutrr_lib.models.configure import build, configure
 from clutrr_lib.models.contract import call, declared, is_trained, model_class
 from clutrr_lib.models.encoding import Encoded, answers_of, build_vocabulary, encode
 from clutrr_lib.models.hardware import choose_device, seeded
+from clutrr_lib.models.model_files import neighbours_of
+from clutrr_lib.models.registry import MODELS
 
 STEPS = 300  # allowed for learning one small batch by heart
 NEARLY_ALL = 0.8  # of that batch. A sound model can get stuck on a row or two
@@ -25,7 +26,9 @@ TOLERANCE = 1e-3
 
 
 def check_model(model: str | type, **changes: Any) -> pd.DataFrame:
-    """Try a model on a few puzzles. Returns a row for each check, with the columns `passed` and `detail`.
+    """Try a model on a few puzzles, on the device that `train` would use.
+
+    Returns a row for each check, with the columns `passed` and `detail`.
 
     Args:
         model: Your own class, "FILE.py:Class", or a built-in model's name.
@@ -34,18 +37,20 @@ def check_model(model: str | type, **changes: Any) -> pd.DataFrame:
     if not is_trained(model):
         raise ClutrrError(f"{model} has no network to check.")
     cls = model_class(model)
-    settings, own = configure(
-        cls, "class", {"device": "cpu", "precision": "float32", "dropout": 0.0} | changes
-    )
+    settings, own = configure(cls, "class", {"precision": "float32", "dropout": 0.0} | changes)
     data = generate(train_k=[2], test_k=[2, 6], train_rows=12, test_rows=4, seed=0)
     vocabulary, answers = build_vocabulary(data.train + data.test), answers_of(data.train)
-    with seeded(0, choose_device(settings.device)), running(cls):
+    with seeded(0, choose_device(settings.device)), neighbours_of(cls):
         network = build(cls, vocabulary, settings, own)
         if base := declared(cls, "builds_on"):  # a dozen rows would leave its rules too faint to use
             plenty = generate(train_k=[2], test_k=[], train_rows=4000)
-            call(network, "start_from", train(base, plenty, device=settings.device, progress=False).network)
+            call(
+                network,
+                "start_from",
+                train(base, plenty, device=settings.device, resume=base in MODELS, progress=False).network,
+            )
         training = encode(network, data.train, vocabulary, training=True)
-        mixed = encode(network, data.test, vocabulary)  # of two lengths
+        mixed = encode(network.eval(), data.test, vocabulary)  # of two lengths
         trainer = Trainer(network, Objective(settings, answers, None, Output(answers)), settings)
         checks: dict[str, Callable[[], str | None]] = {
             "shapes": lambda: _shapes(trainer, mixed),

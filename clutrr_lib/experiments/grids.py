@@ -55,11 +55,6 @@ class Job:
         device = {name: value for name, value in self.changes.items() if name == "device"}
         return replace(self, model=self.teacher, seed=seed, changes=device)
 
-    @property
-    def data_key(self) -> str | int:
-        """Tells the data sets of a sweep apart, even if they share a name."""
-        return id(self.own_data) if self.own_data else self.data
-
     def size(self, preset: str) -> str:
         """Its preset in a sweep of this preset."""
         return self.preset if preset == "paper" else preset

@@ -10,12 +10,18 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.checkpoints import Checkpoint
 from clutrr_lib.experiments.distill import Objective
+from clutrr_lib.experiments.store import Checkpoint
 from clutrr_lib.models.batch import Output, forward
 from clutrr_lib.models.contract import call
 from clutrr_lib.models.encoding import Encoded
-from clutrr_lib.models.hardware import choose_device, choose_precision, mixed_precision, seed_everything
+from clutrr_lib.models.hardware import (
+    choose_device,
+    choose_precision,
+    full_precision,
+    mixed_precision,
+    seed_everything,
+)
 from clutrr_lib.models.settings import Settings
 
 POOL = 40  # batches' worth of rows that are sorted by length together
@@ -32,6 +38,7 @@ def training_batches(sizes: Tensor, batch_size: int, bucket: bool) -> list[Tenso
 
 
 @torch.no_grad()
+@full_precision()
 def infer(network: nn.Module, encoded: Encoded, device: torch.device) -> Output:
     """Logits and vectors for every row, in full precision, with dropout off."""
     network.eval()
@@ -128,7 +135,7 @@ def fit(
 ) -> list[dict[str, Any]]:
     """Train until the validation `answers` stop improving, and keep the best epoch. Returns the history.
 
-    The checkpoint is written after every epoch, and training goes on from it if it is there.
+    The checkpoint is written after every epoch, and training goes on from it if it is resumed.
     """
     network, settings = trainer.network, trainer.settings
     parts: dict[str, Any] = {

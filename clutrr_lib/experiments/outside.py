@@ -5,19 +5,23 @@ from typing import cast
 
 import pandas as pd
 
-from clutrr_lib.data import shortcuts
 from clutrr_lib.data.puzzle import Dataset
+from clutrr_lib.data.scoring import count_scores
 from clutrr_lib.experiments.record import NO_PRESET, Record, about_data, data_details
-from clutrr_lib.experiments.results import count_scores
 from clutrr_lib.models.settings import Settings
 from clutrr_lib.storage import digest
 
 
 def record_of_predictions(
-    data: Dataset, marked: pd.DataFrame, name: str, inputs: str, supervision: str, seed: int
+    data: Dataset,
+    marked: pd.DataFrame,
+    name: str,
+    inputs: str,
+    supervision: str,
+    seed: int,
+    trained_on: Dataset | None = None,
 ) -> Record:
-    """`marked` is what `marking.mark` returns."""
-    labelled = [puzzle for puzzle in data.train if puzzle.answer]
+    """`marked` is what `scoring.mark` returns."""
     record = {
         "model": name,
         "built_in": False,
@@ -30,9 +34,9 @@ def record_of_predictions(
         "teacher": None,
         "code": "",
         "version": digest(name, inputs, supervision),
-        **about_data(data),
+        **about_data(data, trained_on),
         "seed": seed,
-        "scores": count_scores(marked, shortcuts.majority(labelled) if labelled else None),
+        "scores": count_scores(marked, data.train),
         "history": [],
         "validation_accuracy": None,
     }

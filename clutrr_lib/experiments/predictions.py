@@ -11,9 +11,9 @@ import pandas as pd
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.data.scoring import keyed_tests, mark, match_ids
 from clutrr_lib.errors import ClutrrError, check_choice
-from clutrr_lib.experiments import folders
-from clutrr_lib.experiments.checkpoints import write_tensors
+from clutrr_lib.experiments import store
 from clutrr_lib.experiments.outside import record_of_predictions
+from clutrr_lib.experiments.record import UNKNOWN
 from clutrr_lib.experiments.runs import Run, load_run
 from clutrr_lib.kinship.relations import WORDS
 
@@ -24,7 +24,8 @@ def from_predictions(
     name: str,
     *,
     inputs: str = "text",
-    supervision: str = "answers",
+    supervision: str = UNKNOWN,
+    trained_on: Dataset | None = None,
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Run:
@@ -39,11 +40,13 @@ def from_predictions(
             so give a changed model a new name.
         inputs: What the model read: "text", "graph" or "none".
         supervision: What it was given to learn from, such as "answers + facts".
+        trained_on: The data set whose training rows it learned from, such as `data`. By default its
+            training lengths and noise are recorded as unknown.
         seed: The seed that it was trained with.
         out: The folder for the run. By default it is saved in the cache.
     """
-    if not isinstance(data, Dataset):
-        raise ClutrrError("`data` must be a data set, from cl.generate(...) or cl.load(...).")
+    if not isinstance(data, Dataset) or not isinstance(trained_on, Dataset | None):
+        raise ClutrrError("`data` and `trained_on` take a data set, from cl.generate(...) or cl.load(...).")
     if not isinstance(name, str) or not name.strip() or not isinstance(seed, Integral):
         raise ClutrrError(
             f"The name must be some text and the seed a whole number, not {name!r} and {seed!r}."
@@ -55,13 +58,11 @@ def from_predictions(
         warnings.warn(
             f"{missing:,} of {len(answers):,} test rows have no prediction, and count as wrong.", stacklevel=2
         )
-    record = record_of_predictions(data, marked, name, inputs, str(supervision), int(seed))
-    key = record["key"]
-    folder = folders.folder_for(name, key, out)
-    with folders.claim(folder, key):
-        write_tensors(folder / "weights.pt", {"key": key})
-        folders.finish(folder, record, marked)
-    return load_run(folder)
+    record = record_of_predictions(data, marked, name, inputs, str(supervision), int(seed), trained_on)
+    folder = store.folder_for(record, out)
+    with store.locked(folder, record["key"]):
+        store.finish(folder, record, {}, marked)
+        return load_run(folder)
 
 
 def _in_order(data: Dataset, predictions: Any) -> list[Any]:

@@ -1,25 +1,26 @@
 """The one record of a run: what it holds, how it is checked when read, and how a run is labelled."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast, get_origin
 
 from clutrr_lib.data.puzzle import NOISES, Dataset
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.checkpoints import DamagedFile, read_json
-from clutrr_lib.models.registry import MODELS
+from clutrr_lib.experiments.store import FORMAT, DamagedFile, read_json
 from clutrr_lib.models.settings import Settings
 from clutrr_lib.storage import digest
 
 COUNTS = ["rows", "correct", "entailed_rows", "entailed_correct", "majority_correct"]
 NO_PRESET = "none"  # of predictions that were made outside this library
+UNKNOWN = "unknown"  # what such a model was trained on, unless the user says
 
 
 class Record(TypedDict):
     """A run's `run.json`, and a sweep's file for it. It is a dict of JSON values."""
 
-    # The recipe
+    # The model
     model: str  # a built-in model's name, or the name of a user's class
     built_in: bool
     label: str
@@ -29,16 +30,16 @@ class Record(TypedDict):
     settings: dict[str, Any]  # the fields of Settings
     own_settings: dict[str, Any]
     teacher: dict[str, Any] | None
-    code: str  # a digest of the user's code; "" for a built-in model
-    version: str  # a digest of the whole recipe; "" if that is not known
+    code: str  # the user's name for their code, or its definition's (see key.py); "" for a built-in model
+    version: str  # a digest of the model, its teacher and the software; "" if that is not known
 
     # The data and the seed
     data: str
     fingerprint: str
     train_k: list[int]
-    train_noise: str
+    train_noise: str  # or UNKNOWN
     seed: int
-    key: str  # a digest of all the above
+    key: str  # a digest of the call: see key.py
 
     # What came of it
     scores: list[dict[str, Any]]  # `split`, `k`, `noise` and the COUNTS
@@ -51,18 +52,29 @@ class Record(TypedDict):
     device: NotRequired[str]
     precision: NotRequired[str]
     warning: NotRequired[str]  # why it may have learned nothing
+    threads: NotRequired[int]
+    versions: NotRequired[dict[str, str]]  # of Python, this library, torch and the model's `packages`
     commit: NotRequired[str]
+    own_data: NotRequired[str]  # in a sweep on the user's own data, a digest of it
 
 
-def about_data(data: Dataset) -> dict[str, Any]:
-    """The fields of a record that describe its data."""
-    tasks = {puzzle.task for puzzle in data.train}
+def about_data(data: Dataset, trained_on: Dataset | None) -> dict[str, Any]:
+    """The fields of a record that describe the data that it was tested on, and its training rows."""
+    train = trained_on.train if trained_on else []
+    noises = {puzzle.task for puzzle in train}
     return {
         "data": data.name,
         "fingerprint": data.fingerprint,
-        "train_k": sorted({puzzle.k for puzzle in data.train if puzzle.k}),
-        "train_noise": "+".join(task for task in NOISES if task in tasks),
+        "train_k": sorted({puzzle.k for puzzle in train if puzzle.k}),
+        "train_noise": "+".join(noise for noise in NOISES if noise in noises) if trained_on else UNKNOWN,
     }
+
+
+def run_id(record: Mapping[str, Any]) -> str:
+    """The same for two records of one run. A user's model may give other results under the same key."""
+    if record.get("built_in", True) or record["preset"] == NO_PRESET:
+        return record.get("key", "")
+    return digest([record[name] for name in ("code", "version", "fingerprint", "seed", "scores")])
 
 
 def data_details(data: Dataset) -> str:
@@ -78,19 +90,15 @@ def data_details(data: Dataset) -> str:
 def read_record(path: Path, advice: str) -> Record:
     """A record of any format, checked, with every field of today's."""
     content = read_json(path, advice)
-    if "version" not in content:
-        content = _from_format_1(content, path)
+    if (format := content.pop("format")) < FORMAT:
+        from clutrr_lib.experiments.migrate import upgrade_record
+
+        with suppress(KeyError, TypeError, AttributeError):  # then it has a problem, which is named below
+            content = upgrade_record(content, format, path)
     if problem := _problem(content):
         raise DamagedFile(f"{path} is damaged, or is not a run record: {problem}. {advice}")
     content["settings"] = asdict(Settings(**content["settings"]))  # newer settings get their defaults
     return cast(Record, content)
-
-
-def _from_format_1(content: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Format 1 did not name the code, but a sweep ended the file's name with a digest of a user's class."""
-    built_in = str(content.get("model")) in MODELS
-    code = "" if built_in or "_seed" not in path.stem else path.stem.rpartition("_")[2]
-    return {"built_in": built_in, "own_settings": {}, "code": "", "version": code} | content
 
 
 def _problem(content: dict[str, Any]) -> str | None:

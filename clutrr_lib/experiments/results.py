@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from clutrr_lib.errors import ClutrrError, as_list, check_choice
-from clutrr_lib.experiments.record import COUNTS, Record, labels_apart, make_label, read_record
+from clutrr_lib.experiments.record import COUNTS, Record, labels_apart, make_label, read_record, run_id
 from clutrr_lib.models.registry import name_of
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 ABOUT = ["model", "inputs", "supervision", "preset", "seed", "data", "fingerprint", "train_k", "train_noise"]
 DIGESTS = ["code", "version", "key"]  # see Record
-REDO = "Run the sweep again to make it anew."
+REDO = "Delete it, and run its sweep again."
 
 HERE = Path(__file__).parent
 # A wheel carries a copy of figures/results.
@@ -27,7 +27,7 @@ def compare(*runs: "Run | Sequence[Run]") -> pd.DataFrame:
     """The results table of some runs, which every plot takes.
 
     Runs share a name in its `model` column only if they differ in nothing but their seed and data. Others
-    are told apart by the settings that differ, or else by the version of their code.
+    are told apart by the settings that differ, or else by their `version`.
 
     Args:
         *runs: What `train`, `load_run`, `from_predictions` or `score` returned, singly or in lists.
@@ -35,7 +35,7 @@ def compare(*runs: "Run | Sequence[Run]") -> pd.DataFrame:
     flat = flatten(runs)
     if not flat or not all(hasattr(run, "record") for run in flat):
         raise ClutrrError("compare takes one or more runs, as cl.train returns them.")
-    records = list({run.record["key"]: run.record for run in flat}.values())
+    records = list({run_id(run.record): run.record for run in flat}.values())
     labels = labels_apart(records)
     return tell_apart(table(record | {"label": label} for record, label in zip(records, labels, strict=True)))
 
@@ -46,12 +46,12 @@ def results(
     data: str | Sequence[str] | None = None,
     models: str | type | Sequence[str | type] | None = None,
 ) -> pd.DataFrame:
-    """The results table of the records that sweeps have left.
+    """The results table of the records in some folders.
 
     Runs count as being on the same data only if their fingerprints match; others get a name of their own.
 
     Args:
-        *folders: Each is the `out` of a sweep.
+        *folders: Each is the `out` of a sweep or a run, or holds the folders of runs.
         ours: Whether to include the project's own records, which cover many data sets.
         data: Keep only the data sets with these names.
         models: Keep only these models, by name or class. A name covers its variants, such as
@@ -64,7 +64,7 @@ def results(
         records += found
     distinct: dict[str, Record] = {}
     for record in records:
-        distinct.setdefault(record["key"], record)
+        distinct.setdefault(run_id(record), record)
     every = table(distinct.values())
     rows = tell_apart(every)
     for name, renamed in dict.fromkeys(zip(every.data, rows.data, strict=True)):
@@ -92,7 +92,10 @@ def flatten(runs: Iterable[Any]) -> list[Any]:
 
 
 def read_records(folder: Path) -> list[Record]:
-    return [read_record(path, REDO) for path in sorted(folder.glob("[!.]*.json"))]
+    """Those of a sweep's folder, of a run's, or of a folder of runs."""
+    is_a_run = (folder / "run.json").exists()
+    paths = [folder / "run.json"] if is_a_run else [*folder.glob("[!.]*.json"), *folder.glob("*/run.json")]
+    return [read_record(path, REDO) for path in sorted(paths)]
 
 
 def our_records() -> list[Record]:
@@ -118,7 +121,11 @@ def table(records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     rows = []
     for record in records:
         about = {name: record[name] for name in ABOUT} | {name: record.get(name, "") for name in DIGESTS}
-        about |= {"model": record["label"], "train_k": ",".join(map(str, record["train_k"]))}
+        about |= {
+            "key": run_id(record),
+            "model": record["label"],
+            "train_k": ",".join(map(str, record["train_k"])),
+        }
         rows += [about | score for score in record["scores"]]
     counts = pd.DataFrame(rows, columns=[*ABOUT, "split", "k", "noise", *COUNTS, *DIGESTS])
     return with_accuracy(counts.drop(columns=DIGESTS)).join(counts[DIGESTS])
@@ -134,40 +141,20 @@ def tell_apart(results: pd.DataFrame) -> pd.DataFrame:
     if not set(DIGESTS) <= set(rows):  # a table made by hand
         return rows
     rows[DIGESTS] = rows[DIGESTS].fillna("")
-    rows = rows[~(rows.duplicated([*ABOUT, "key", "split", "k", "noise"]) & (rows.key != ""))].copy()
+    rows = rows[~(rows.duplicated([*ABOUT, "code", "key", "split", "k", "noise"]) & (rows.key != ""))].copy()
 
     curve = ["model", "fingerprint", "preset"]
     for column, among in [("code", ["model"]), ("version", curve)]:  # a user's edit shows across data too
         differs = (rows.groupby(among)[column].transform("nunique") > 1) & (rows[column] != "")
-        _add_version(rows, differs, rows[column])
+        _add_version(rows, differs, rows.code if column == "code" else rows.version.str[:6])
     # What still has two runs for one seed differs in a way that its records do not name.
-    _add_version(rows, rows.groupby([*curve, "data", "seed"]).key.transform("nunique") > 1, rows.key)
+    _add_version(rows, rows.groupby([*curve, "data", "seed"]).key.transform("nunique") > 1, rows.key.str[:6])
     return rows.reset_index(drop=True)
 
 
 def _add_version(rows: pd.DataFrame, chosen: pd.Series, versions: pd.Series) -> None:
     pairs = zip(rows.model[chosen], versions[chosen], strict=True)
-    rows.loc[chosen, "model"] = [make_label(label, {"version": version[:6]}) for label, version in pairs]
-
-
-def count_scores(marked: pd.DataFrame, majority: str | None = None) -> list[dict[str, Any]]:
-    """Count a run's right answers for each split, length and noise. Rows with no answer are left out."""
-    scores, answered = [], marked[marked.answer.notna()]
-    for (split, k, noise), rows in answered.groupby(["split", "k", "noise"], sort=False, dropna=False):
-        entailed = rows[rows.verdict == "entailed"]
-        scores.append(
-            {
-                "split": split,
-                "k": None if pd.isna(k) else int(k),
-                "noise": None if pd.isna(noise) else noise,
-                "rows": len(rows),
-                "correct": int(rows.correct.sum()),
-                "entailed_rows": len(entailed),
-                "entailed_correct": int(entailed.correct.sum()),
-                "majority_correct": int((rows.answer == majority).sum()),
-            }
-        )
-    return scores
+    rows.loc[chosen, "model"] = [make_label(label, {"version": version}) for label, version in pairs]
 
 
 def with_accuracy(counts: pd.DataFrame) -> pd.DataFrame:

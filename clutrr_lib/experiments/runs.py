@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,29 +12,38 @@ import torch
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.checkpoints import read_json, read_tensors
-from clutrr_lib.experiments.folders import ADVICE
 from clutrr_lib.experiments.loop import infer
-from clutrr_lib.experiments.recipe import code_of, running
 from clutrr_lib.experiments.record import NO_PRESET, Record, read_record
+from clutrr_lib.experiments.store import FORMAT, DamagedFile, checkpoints, read_json, read_tensors
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.kinship.rules import SOUND
 from clutrr_lib.models.batch import Output, forward
 from clutrr_lib.models.configure import build
-from clutrr_lib.models.contract import declared, is_trained, model_class
+from clutrr_lib.models.contract import Explanation, declared, is_trained, model_class
 from clutrr_lib.models.encoding import encode, tokenize
-from clutrr_lib.models.explain import Explanation, blame
-from clutrr_lib.models.hardware import choose_device, seeded
+from clutrr_lib.models.hardware import choose_device, minding_memory, seeded
+from clutrr_lib.models.model_files import neighbours_of
 from clutrr_lib.models.settings import Settings
+from clutrr_lib.models.visible import visible
+
+ADVICE = "Train the run again to make it anew."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Run:
-    """What `train`, `load_run` and `from_predictions` return."""
+    """What `train`, `load_run` and `from_predictions` return.
+
+    It holds its own weights and predictions, whatever later becomes of its folder.
+
+    Attributes:
+        predictions: A row for each test puzzle: split, id, k, noise, answer, prediction, correct, verdict.
+    """
 
     folder: Path
     record: Record
-    model: str | type
+    model: str | type  # its class, or just its name if that is not at hand
+    _saved: dict[str, Any]  # what weights.pt holds
+    predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def label(self) -> str:
@@ -48,7 +57,7 @@ class Run:
     @property
     def own_settings(self) -> dict[str, Any]:
         """The values of the model's further arguments."""
-        return self.record.get("own_settings", {})
+        return self.record["own_settings"]
 
     @property
     def history(self) -> pd.DataFrame:
@@ -67,18 +76,6 @@ class Run:
         """Over all test rows; None if there are none."""
         return _share(self.record["scores"]) if self.record["scores"] else None
 
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """A row for each test puzzle: split, id, k, noise, answer, prediction, correct, verdict."""
-        return pd.DataFrame(read_json(self.folder / "predictions.json", ADVICE))
-
-    @cached_property
-    def _saved(self) -> dict[str, Any]:
-        saved = read_tensors(self.folder / "weights.pt", ADVICE)
-        if saved.get("key", self.record["key"]) != self.record["key"]:  # format 1 has no key
-            raise ClutrrError(f"{self.folder / 'weights.pt'} belongs to another run.")
-        return saved
-
     @property
     def vocabulary(self) -> list[str]:
         return self._saved.get("vocabulary", [])
@@ -86,7 +83,7 @@ class Run:
     @property
     def can_predict(self) -> bool:
         """Whether its model is at hand. That of `from_predictions` is not, nor a class that was not given."""
-        return self.record.get("built_in", True) or self.model != self.record["model"]
+        return self.record["built_in"] or isinstance(self.model, type)
 
     @property
     def explains(self) -> bool:
@@ -114,17 +111,15 @@ class Run:
         """The trained torch module, on the CPU."""
         if not is_trained(self._class):
             raise ClutrrError(f"{self.label} has no network: it is not trained.")
-        if self.record.get("code") not in (None, "", code_of(self._class)) and "scores" in self.record:
-            warnings.warn(
-                f"The code of {self.record['model']} is not what this run was trained with, so its answers "
-                "may differ from the recorded ones.",
-                stacklevel=3,
-            )
-        settings = replace(self.settings, device=self._device)
-        with seeded(0), running(self._class):
+        settings, weights = replace(self.settings, device=self._device), self._saved["weights"]
+        with seeded(0), neighbours_of(self._class):
             network = build(self._class, self.vocabulary, settings, self.own_settings)
+        if self._saved.get("format", FORMAT) < FORMAT:
+            from clutrr_lib.experiments.migrate import upgrade_network
+
+            upgrade_network(network, weights)
         try:
-            network.load_state_dict(self._saved["weights"])
+            network.load_state_dict(weights)
         except RuntimeError as error:
             raise ClutrrError(
                 f"The weights in {self.folder} do not fit the model {self.record['model']}."
@@ -135,8 +130,9 @@ class Run:
         """The network's logits and vectors, with a row for each of the `puzzles`."""
         network, device = self.network, choose_device(self._device)
         try:
-            with running(self._class):
-                return infer(network.to(device), encode(network, puzzles, self.vocabulary), device)
+            with neighbours_of(self._class), minding_memory():
+                encoded = encode(network.eval(), puzzles, self.vocabulary)  # on the CPU, as in training
+                return infer(network.to(device), encoded, device)
         finally:
             network.cpu()
 
@@ -146,7 +142,8 @@ class Run:
             return []
         if is_trained(self._class):
             return [WORDS[i] for i in self.outputs(puzzles).logits.argmax(-1).tolist()]
-        return [self._class().answer(puzzle, self._saved["tally"]) for puzzle in puzzles]
+        model, tally = self._class(), self._saved["tally"]
+        return [model.answer(puzzle, tally) for puzzle in visible(model, puzzles)]
 
     def _explainer(self) -> Any:
         if not declared(self._class, "explains"):
@@ -154,6 +151,11 @@ class Run:
                 f"{self.label} has no rules or explanations. `rule-learner` and the readers do."
             )
         return self.network
+
+    def _explanations(self, puzzles: Sequence[Puzzle]) -> list[Explanation]:
+        network = self._explainer()
+        with neighbours_of(self._class):
+            return network.explain(visible(network, puzzles), self.vocabulary)
 
     def rules(self) -> pd.DataFrame:
         """The learned rules, each marked with whether it holds in every family."""
@@ -163,20 +165,22 @@ class Run:
 
     def explain(self, puzzle: Puzzle) -> Explanation:
         """The prediction for a `puzzle`, the facts read with their confidence, and the rules used."""
-        return self._explainer().explain([puzzle], self.vocabulary)[0]
+        return self._explanations([puzzle])[0]
 
     def blame(self, puzzles: Sequence[Puzzle]) -> pd.Series:
         """For each of the `puzzles`, which need facts and answers: `right`, `misread` or `misreasoned`."""
+        from clutrr_lib.models.explain import blame
+
         if bare := next((puzzle for puzzle in puzzles if not (puzzle.facts and puzzle.answer)), None):
             raise ClutrrError(f"Puzzle {bare.id} needs its facts and its answer for an error to be traced.")
-        explanations = self._explainer().explain(puzzles, self.vocabulary)
+        explanations = self._explanations(puzzles)
         return pd.Series(map(blame, explanations, puzzles), [puzzle.id for puzzle in puzzles], name="blame")
 
     def attention(self, puzzle: Puzzle) -> list[tuple[str, float]]:
         """The tokens of a `puzzle`'s story with the model's attention to each; empty if it has none."""
         if self.record["inputs"] != "text":
             return []
-        with torch.no_grad():
+        with torch.no_grad(), neighbours_of(self._class):
             batch = encode(self.network, [puzzle], self.vocabulary).batch(torch.arange(1))
             weights = forward(self.network.eval(), batch).attention
         return [] if weights is None else list(zip(tokenize(puzzle.story), weights[0].tolist(), strict=True))
@@ -201,8 +205,24 @@ def load_run(folder: str | Path, model: str | type | None = None) -> Run:
     """
     folder = Path(folder).expanduser().resolve()
     if not (folder / "run.json").exists():
-        if any(folder.glob("checkpoint*")):
-            raise ClutrrError(f"{folder} is unfinished: train it again to resume.")
+        if checkpoints(folder):
+            raise ClutrrError(f"{folder} is unfinished: train it again with resume=True or --resume.")
         raise ClutrrError(f"{folder} is not a saved run.")
     record = read_record(folder / "run.json", ADVICE)
-    return Run(folder, record, model_class(model) if model else record["model"])
+    saved = read_tensors(folder / "weights.pt", ADVICE)
+    if saved.get("key", record["key"]) != record["key"]:
+        raise ClutrrError(f"{folder / 'weights.pt'} belongs to another run.")
+    predictions = pd.DataFrame(read_json(folder / "predictions.json", ADVICE)).drop(columns="format")
+    return Run(folder, record, model_class(model) if model else record["model"], saved, predictions)
+
+
+def finished_run(folder: Path, record: Record, cls: type) -> Run | None:
+    """The run in this folder, if it is whole, and no later training there was left unfinished."""
+    if checkpoints(folder) or not (folder / "run.json").exists():
+        return None
+    try:
+        run = load_run(folder, cls)
+    except DamagedFile:
+        warnings.warn(f"The run in {folder} is damaged, so it is made again.", stacklevel=3)
+        return None
+    return run if run.record["code"] == record["code"] else None

@@ -1,31 +1,35 @@
-"""Train any model on any data set, score it, and save the run."""
+"""Train any model on any data set, score it, and save the run. loop.py has the epochs."""
 
+import platform
+import random
 import time
 import warnings
-from dataclasses import asdict
-from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from clutrr_lib.data import shortcuts
-from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.scoring import mark
+import torch
+from torch import nn
+
+from clutrr_lib import __version__
+from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.data.scoring import count_scores, mark
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments import folders
-from clutrr_lib.experiments.checkpoints import Checkpoint, write_tensors
+from clutrr_lib.experiments import store
+from clutrr_lib.experiments.distill import Objective
 from clutrr_lib.experiments.floor import floor_warning
-from clutrr_lib.experiments.learn import learn
-from clutrr_lib.experiments.loop import best_epoch
-from clutrr_lib.experiments.recipe import Recipe, code_of, make_recipe, running, warn_of_unused
-from clutrr_lib.experiments.record import Record, about_data, data_details, make_label
-from clutrr_lib.experiments.results import count_scores
-from clutrr_lib.experiments.runs import Run, load_run
-from clutrr_lib.models.configure import settings_for
-from clutrr_lib.models.contract import declared, is_trained, model_class
-from clutrr_lib.models.hardware import choose_device, choose_precision, device_name
+from clutrr_lib.experiments.key import definition_of, describe_run, package_versions
+from clutrr_lib.experiments.loop import Trainer, best_epoch, fit
+from clutrr_lib.experiments.record import Record
+from clutrr_lib.experiments.runs import Run, finished_run, load_run
+from clutrr_lib.models import hardware
+from clutrr_lib.models.batch import forward
+from clutrr_lib.models.configure import build
+from clutrr_lib.models.contract import call, check_storable, declared, is_trained, model_class
+from clutrr_lib.models.encoding import answers_of, build_vocabulary, encode
+from clutrr_lib.models.model_files import neighbours_of
 from clutrr_lib.models.registry import built_in_name
-from clutrr_lib.models.settings import DISTILLATION
+from clutrr_lib.models.settings import DISTILLATION, Settings
 from clutrr_lib.storage import digest
 
 
@@ -37,13 +41,12 @@ def train(
     seed: int = 0,
     teacher: Run | None = None,
     out: str | Path | None = None,
+    resume: bool = False,
+    version: str | None = None,
     progress: bool = True,
     **changes: Any,
 ) -> Run:
     """Train a model, and score it on the data's test splits.
-
-    The same call again resumes the run, or loads it if it is finished. Any change to the data, the settings
-    or the model's code makes a new run.
 
     Args:
         model: A built-in model's name, your own class (see `Model`), or "FILE.py:Class".
@@ -51,134 +54,154 @@ def train(
         preset: "paper" for the papers' sizes, "class" for small models, "smoke" to see that it runs.
         seed: Decides the first weights and the order of the batches.
         teacher: A finished run to distil into this text model.
-        out: The folder for the run. By default it is saved in the cache.
+        out: The folder for the run. By default it is saved in the cache, in place of the same call's last.
+        resume: Continue an unfinished run of the same call, or load a finished one. For a model of your
+            own, this says that its code has not changed.
+        version: A name for your model's code. Without one, each definition of a class is a curve of its own.
         progress: Whether to show a progress bar.
         **changes: Fields of `Settings`, and the model's own settings.
     """
-    _check_arguments(data, seed, teacher)
-    recipe = make_recipe(model, data, preset, (DISTILLATION if teacher else {}) | changes)
-    check_recipe(recipe, data, teacher)
-    warn_of_unused(recipe)
-    run = run_recipe(recipe, data, int(seed), teacher, out, progress)
+    _check_arguments(data, seed, teacher, resume)
+    cls, changes = model_class(model), (DISTILLATION if teacher else {}) | changes
+    record = describe_run(cls, data, preset, changes, int(seed), version, teacher.record if teacher else None)
+    _check_objective(cls, record, data)
+    folder = store.folder_for(record, out)
+
+    with store.locked(folder, record["key"]):
+        if not (record["built_in"] or version):
+            earlier = store.owner(folder)["code"] if resume else None
+            record["code"] = definition_of(cls, earlier)
+        run = finished_run(folder, record, cls) if resume else None
+        if run is None:
+            if not resume:
+                _mind_earlier_runs(folder, is_users_folder=bool(out))
+            store.start(folder, record)
+            _train_and_save(cls, data, record, teacher, folder, resume, progress)
+            run = load_run(folder, cls)
     if warning := run.record.get("warning"):
         warnings.warn(warning, stacklevel=2)
     return run
 
 
-def run_recipe(
-    recipe: Recipe, data: Dataset, seed: int, teacher: Run | None, out: str | Path | None, progress: bool
-) -> Run:
-    """Load the run if it is finished, and otherwise make it."""
-    record = _describe(recipe, data, seed, teacher)
-    folder = folders.folder_for(recipe.name, record["key"], out)
-    if not folders.is_finished(folder, record["key"], warn=True):
-        with folders.claim(folder, record["key"]), running(model_class(recipe.model)):
-            if not folders.is_finished(folder, record["key"]):  # another process may have just made it
-                _make(recipe, record, data, teacher, folder, progress)
-    return load_run(folder, None if record["built_in"] else recipe.model)
-
-
-def _describe(recipe: Recipe, data: Dataset, seed: int, teacher: Run | None) -> Record:
-    """The record of a run that is yet to be made."""
-    cls = model_class(recipe.model)
-    shown = {name: value for name, value in recipe.changed.items() if name in recipe.own_settings}
-    version, about_teacher = recipe.version, None
-    if teacher:
-        about_teacher = {"model": teacher.record["model"], "key": teacher.record["key"]}
-        its_data = "" if teacher.record["fingerprint"] == data.fingerprint else teacher.record["fingerprint"]
-        its_code_now = code_of(type(teacher.network))
-        version = digest(
-            version, teacher.record["version"], teacher.record["settings"], its_data, its_code_now
-        )
-        if teacher.record["inputs"] == "text":
-            shown["teacher"] = teacher.record["model"]
-    record = {
-        "model": recipe.name,
-        "built_in": built_in_name(cls) is not None,
-        "label": make_label(recipe.name, shown, recipe.settings),
-        "inputs": cls.inputs,
-        "supervision": _supervision(recipe, teacher),
-        "preset": recipe.preset,
-        "settings": asdict(recipe.settings),
-        "own_settings": recipe.own_settings,
-        "teacher": about_teacher,
-        "code": recipe.code,
-        "version": version,
-        **about_data(data),
-        "seed": seed,
-    }
-    return cast(Record, record | {"key": digest(record, data_details(data))})
-
-
-def _make(
-    recipe: Recipe, record: Record, data: Dataset, teacher: Run | None, folder: Path, progress: bool
+def _train_and_save(
+    cls: Any, data: Dataset, record: Record, teacher: Run | None, folder: Path, resume: bool, progress: bool
 ) -> None:
-    """Train, predict, and write the run's files."""
-    start, cls = time.process_time(), model_class(recipe.model)
-    history: list[dict[str, Any]] = []
+    start = time.process_time()
     if is_trained(cls):
-        base = None
-        if base_model := declared(cls, "builds_on"):
-            base_recipe = make_recipe(base_model, data, recipe.preset, {"device": recipe.settings.device})
-            base = run_recipe(base_recipe, data, record["seed"], None, None, progress).network
-        teach = teacher.outputs if teacher else None
-        checkpoint_of = partial(Checkpoint, folder, record["key"])
-        title = record["label"] if progress else None
-        saved, history = learn(recipe, data, record["seed"], teach, base, checkpoint_of, title)
-
-        device = choose_device(recipe.settings.device)
-        record["device"] = device_name(device)
-        record["precision"] = str(choose_precision(recipe.settings.precision, device)).removeprefix("torch.")
-        record["validation_accuracy"] = best_epoch(history)["validation_accuracy"]
-        usual_rate = settings_for(cls, recipe.preset).learning_rate
-        record["warning"] = floor_warning(recipe, usual_rate, data, history)
+        with neighbours_of(cls), hardware.minding_memory():
+            saved = _learn(cls, data, record, teacher, folder, resume, progress)
     else:
         saved = {"tally": cls().tally(data.train)}
-        record["device"], record["validation_accuracy"] = "cpu", None
-    write_tensors(folder / "weights.pt", saved | {"key": record["key"]})
+        record.update({"history": [], "validation_accuracy": None, "device": "cpu"})
 
-    marked = mark(data, Run(folder, record, recipe.model).predict(data.test))
-    record["scores"] = count_scores(marked, shortcuts.majority(data.train) if data.train else None)
-    record["history"] = history
-    record["train_examples"] = sum(row["examples"] for row in history)
-    record["train_seconds"] = sum(row["seconds"] for row in history)
+    marked = mark(data, Run(folder, record, cls, saved).predict(data.test))
+    record["scores"] = count_scores(marked, data.train)
+    record["train_examples"] = sum(row["examples"] for row in record["history"])
+    record["train_seconds"] = sum(row["seconds"] for row in record["history"])
     record["cpu_seconds"] = time.process_time() - start
-    folders.finish(folder, record, marked)
+    record["threads"] = torch.get_num_threads()
+    record["versions"] = {"python": platform.python_version(), "library": __version__} | package_versions(cls)
+    store.finish(folder, record, saved, marked)
 
 
-def _supervision(recipe: Recipe, teacher: Run | None) -> str:
-    """What the model is given to learn from."""
-    cls, settings = model_class(recipe.model), recipe.settings
-    if not is_trained(cls):
-        return cls.supervision
-    given = []
-    if settings.ce_weight or declared(cls, "builds_on"):
-        given.append("answers")
-    if teacher and (settings.kd_weight or settings.mi_weight):
-        given.append(f"{teacher.record['inputs']} teacher")
-    if declared(cls, "trains_on_facts"):
-        given.append("facts")
-    return " + ".join(given)
+def _learn(
+    cls: Any, data: Dataset, record: Record, teacher: Run | None, folder: Path, resume: bool, progress: bool
+) -> dict[str, Any]:
+    """Returns the best restart's weights with the vocabulary. The `record` gains the history."""
+    settings = Settings(**record["settings"])
+    device = hardware.choose_device(settings.device)
+    precision = hardware.choose_precision(settings.precision, device)
+    rows, held_out = hold_out(data, settings.validation_share)
+    answers, held_out_answers = answers_of(rows), answers_of(held_out)
+    vocabulary = build_vocabulary(rows if cls.inputs == "text" else [])
+    taught = teacher.outputs(rows) if teacher else None
+    base = _base_network(cls, data, record, resume, progress)
+
+    history: list[dict[str, Any]] = []
+    for restart in range(settings.restarts):
+        seed = int(digest(record["seed"], restart), 16)
+        with hardware.seeded(seed, device):
+            network = build(cls, vocabulary, settings, record["own_settings"])
+            if base is not None:
+                call(network, "start_from", base)
+            if restart == 0:
+                with hardware.mixed_precision(settings, device):  # a frozen encoder does its work here
+                    training = encode(network.train(), rows, vocabulary, training=True)
+                    validation = encode(network.eval(), held_out, vocabulary)
+                if data.test:
+                    encode(network, data.test, vocabulary)  # find a bad test row now, not after training
+            hardware.seed_everything(seed + 1, device)
+            sample = forward(network.to(device).eval(), training.batch(torch.arange(1), device))
+            check_storable(network)
+
+            trainer = Trainer(network, Objective(settings, answers, taught, sample), settings)
+            checkpoint = store.Checkpoint(folder, record["key"], restart, resume)
+            title = record["label"] if progress else None
+            epochs = fit(trainer, training, validation, held_out_answers, seed, checkpoint, title)
+        history += [row | {"restart": restart} for row in epochs]
+        if best_epoch(history)["restart"] == restart:
+            weights = network.cpu().state_dict()
+
+    record["history"], record["validation_accuracy"] = history, best_epoch(history)["validation_accuracy"]
+    record["device"], record["precision"] = (
+        hardware.device_name(device),
+        str(precision).removeprefix("torch."),
+    )
+    record["warning"] = floor_warning(cls, record, rows, held_out)
+    return {"weights": weights, "vocabulary": vocabulary}
 
 
-def _check_arguments(data: Dataset, seed: int, teacher: Run | None) -> None:
+def hold_out(data: Dataset, share: float) -> tuple[list[Puzzle], list[Puzzle]]:
+    """Training and validation rows: the same for every model and seed, and of the training lengths only."""
+    rows, lengths = data.train, {puzzle.k for puzzle in data.train}
+    if validation := [puzzle for puzzle in data.validation if puzzle.k in lengths]:
+        return rows, validation
+    if len(rows) < 2:
+        raise ClutrrError("Training needs at least two rows: one to learn from and one to validate on.")
+    random.Random(0).shuffle(rows)
+    size = min(len(rows) - 1, max(1, round(share * len(rows))))
+    return rows[size:], rows[:size]
+
+
+def _base_network(cls: Any, data: Dataset, record: Record, resume: bool, progress: bool) -> nn.Module | None:
+    """The trained network that this one builds on. One of ours is not trained twice."""
+    if not (base := declared(cls, "builds_on")):
+        return None
+    resume = resume or built_in_name(model_class(base)) is not None
+    preset, seed, device = record["preset"], record["seed"], record["settings"]["device"]
+    return train(
+        base, data, preset=preset, seed=seed, resume=resume, progress=progress, device=device
+    ).network
+
+
+def _mind_earlier_runs(folder: Path, is_users_folder: bool) -> None:
+    if is_users_folder and (folder / "run.json").exists():
+        advice = "Load it with resume=True or --resume, or choose another folder."
+        raise ClutrrError(f"{folder} holds a finished run of this call. {advice}")
+    if store.checkpoints(folder):
+        advice = "To continue it instead, interrupt within the first epoch, and give resume=True or --resume."
+        warnings.warn(f"Starting afresh, though {folder} holds an unfinished run. {advice}", stacklevel=3)
+
+
+def _check_arguments(data: Dataset, seed: int, teacher: Run | None, resume: bool) -> None:
     if not isinstance(data, Dataset):
         raise ClutrrError("`data` must be a data set, from cl.generate(...) or cl.load(...).")
     if not isinstance(seed, Integral) or isinstance(seed, bool):
         raise ClutrrError(f"The seed must be a whole number, not {seed!r}.")
     if teacher is not None and not (isinstance(teacher, Run) and teacher.record.get("history")):
         raise ClutrrError("A teacher is the finished run of a trained model, such as gin.")
+    if not isinstance(resume, bool):
+        raise ClutrrError(f"resume must be True or False, not {resume!r}.")
 
 
-def check_recipe(recipe: Recipe, data: Dataset, teacher: Run | None) -> None:
+def _check_objective(cls: Any, record: Record, data: Dataset) -> None:
     """Refuse a model, data and teacher that do not go together."""
-    cls, settings = model_class(recipe.model), recipe.settings
-    if not data.train and (is_trained(cls) or cls.supervision != "none"):
+    if not data.train and record["supervision"] != "none":
         raise ClutrrError(f"{data.name} has no training rows. A training file has `train` in its name.")
-    distils = settings.kd_weight or settings.mi_weight
-    if teacher is None and distils:
+    distils = record["settings"]["kd_weight"] or record["settings"]["mi_weight"]
+    if distils and not record["teacher"]:
         raise ClutrrError("kd_weight and mi_weight need a teacher, such as teacher=cl.train('gin', data).")
-    if not (distils or settings.ce_weight or declared(cls, "trains_on_facts")):
+    if record["teacher"] and cls.inputs != "text":
+        raise ClutrrError(f"A student is a trained text model, and {record['model']} is not.")
+    if not record["supervision"]:
         raise ClutrrError("Every loss has the weight 0, so there is nothing to learn from.")
-    if teacher is not None and cls.inputs != "text":
-        raise ClutrrError(f"A student is a trained text model, and {recipe.name} is not.")

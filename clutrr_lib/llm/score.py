@@ -15,9 +15,9 @@ from clutrr_lib.data import shortcuts
 from clutrr_lib.data.puzzle import Dataset, Puzzle
 from clutrr_lib.data.scoring import MISSING, keyed_tests, mark, match_ids, wilson
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.checkpoints import write_json
 from clutrr_lib.experiments.outside import record_of_predictions
 from clutrr_lib.experiments.results import protect_figures
+from clutrr_lib.experiments.store import write_json
 from clutrr_lib.llm.conclusions import CUT_OFF, Reading, read_reply
 from clutrr_lib.llm.replies import read_predictions
 from clutrr_lib.storage import slug

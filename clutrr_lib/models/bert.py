@@ -32,8 +32,8 @@ class Bert(Model):
     """The story is the mean of BERT's outputs."""
 
     inputs = "text"
+    packages = ("transformers",)
     presets = ENCODERS
-    uses = (*Pretrained.uses, "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()
@@ -54,8 +54,8 @@ class BertLSTM(Model):
     """BERT's outputs, with entity vectors at the names, go through a BiLSTM."""
 
     inputs = "text"
+    packages = ("transformers",)
     presets = ENCODERS
-    uses = (*Pretrained.uses, "entities", "hidden", "layers", "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()

@@ -4,18 +4,13 @@ import ast
 import inspect
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any
 
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.models.contract import is_trained, model_class
 from clutrr_lib.models.settings import PRESETS, TYPES, Settings
-
-# The fields of Settings that the training loop reads, whatever the network.
-LOOP = {"epochs", "patience", "min_gain", "restarts", "batch_size", "learning_rate", "schedule", "clip"}
-LOOP |= {"weight_decay", "validation_share", "precision", "device"}
-LOOP |= {"ce_weight", "kd_weight", "mi_weight", "label_smoothing"}
 
 
 def configure(model: str | type, preset: str, changes: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
@@ -79,22 +74,11 @@ def own_defaults(cls: type) -> dict[str, Any]:
     return defaults
 
 
-def settings_used(cls: Any, settings: Settings) -> set[str]:
-    """The names of the settings that the class declares it reads, and that its training reads."""
-    if not is_trained(cls):
-        return set()
-    used = LOOP | set(own_defaults(cls))
-    for parent in cls.__mro__:
-        used.update(vars(parent).get("uses", ()))
-    if not settings.finetune:
-        used.discard("encoder_learning_rate")
-    if cls.inputs == "text":
-        used.add("bucket")
-    if settings.kd_weight:
-        used.update(["temperature", "kl"])
-    if settings.mi_weight:
-        used.add("hidden")  # the critic's width
-    return used
+def changed(model: str | type, preset: str, settings: Settings, own: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of both sorts that differ from the preset's."""
+    usual_settings, usual_own = configure(model, preset, {})
+    usual, wanted = asdict(usual_settings) | usual_own, asdict(settings) | dict(own)
+    return {name: value for name, value in wanted.items() if name not in usual or value != usual[name]}
 
 
 def parse_value(name: str, text: str, own: Mapping[str, Any]) -> Any:

@@ -1,17 +1,32 @@
 """What a model declares about itself. Built-in models and users' models keep this one contract."""
 
+import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
+import torch
 from torch import nn
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.errors import ClutrrError, check_choice
+from clutrr_lib.kinship.relations import Fact, Step
 from clutrr_lib.models.registry import class_of
 from clutrr_lib.models.untrained import Untrained
 
-if TYPE_CHECKING:
-    from clutrr_lib.models.explain import Explanation
+
+@dataclass(frozen=True)
+class Explanation:
+    prediction: str
+    confidence: float  # the strength of the proof: the product of its facts and rules
+    facts: dict[Fact, float]  # every fact believed or used in the proof, and the belief in it
+    proof: tuple[Step, ...]
+
+    def __str__(self) -> str:
+        facts = [f"  {belief:.2f}  {fact}" for fact, belief in self.facts.items()]
+        steps = [f"  {step}" for step in self.proof] or ["  none"]
+        answer = f"Answer: {self.prediction} (confidence {self.confidence:.2f})"
+        return "\n".join(["Facts:", *facts, "Rules used:", *steps, answer])
 
 
 class Model(nn.Module):
@@ -28,23 +43,29 @@ class Model(nn.Module):
     Attributes:
         inputs: "text" or "graph". The model is given that side of a puzzle only.
         presets: Its changes to each preset, such as `{"paper": {"depth": 6}}`. They add to its parents'.
-        uses: The fields of `Settings` that it reads. They add to its parents'. Your own class needs this
-            only for a field that it does not read when it is built or in its first steps.
-        trains_on_facts: Whether a text model also gets the graph, in training only. Tables say so.
+        packages: Installed packages that it computes with, besides torch. Their versions join a run's key.
+        trains_on_facts: Whether a text model also gets the graph, for the rows that it trains on.
+        trains_on_answers: Whether `prepare` gets the answers of those rows. The loss has them anyway.
+        trains_on_proofs: Whether `prepare` gets their proofs. Tables name each of these three.
         builds_on: A model to train first, on the same data, and hand to `start_from`.
         explains: Whether it has `explain` and `learned_rules`.
     """
 
     inputs: str
     presets: dict[str, dict[str, Any]] = {}
-    uses: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
     trains_on_facts = False
+    trains_on_answers = False
+    trains_on_proofs = False
     builds_on: str | type | None = None
     explains = False
 
     def prepare(self, puzzles: Sequence[Puzzle]) -> dict[str, Any]:
         """Further inputs, made once and found in `batch.extra`. Each is a tensor with a row for each
-        puzzle, or a `Ragged` if the rows differ in length."""
+        puzzle, or a `Ragged` if the rows differ in length.
+
+        The puzzles hold only what the model may see (visible.py). It is called with the model on the CPU.
+        """
         return {}
 
     def start_from(self, trained: nn.Module) -> None:
@@ -58,7 +79,7 @@ class Model(nn.Module):
         """
         return []
 
-    def explain(self, puzzles: Sequence[Puzzle], vocabulary: list[str]) -> list["Explanation"]:
+    def explain(self, puzzles: Sequence[Puzzle], vocabulary: list[str]) -> list[Explanation]:
         """For each puzzle: the answer, the facts believed and the proof."""
         raise NotImplementedError
 
@@ -94,3 +115,18 @@ def model_class(model: str | type) -> Any:
 def is_trained(model: str | type) -> bool:
     """Whether the model is a network, with weights to learn."""
     return issubclass(model_class(model), nn.Module)
+
+
+def check_storable(network: nn.Module) -> None:
+    """Refuse a network whose weights could be trained, but then not be saved or read back."""
+    state = network.state_dict()
+    if unused := [name for name, value in state.items() if nn.parameter.is_lazy(value)]:
+        raise ClutrrError(f"{unused[0]} is in a lazy layer that `forward` never calls. Use it, or remove it.")
+    for name, value in state.items():
+        if type(value) is not torch.Tensor:  # such as what `get_extra_state` returns
+            try:
+                torch.save(value, saved := io.BytesIO())
+                torch.load(io.BytesIO(saved.getvalue()), weights_only=True)
+            except Exception as error:
+                advice = "Keep only tensors, numbers, text, lists and dicts in it."
+                raise ClutrrError(f"The model's {name} could not be saved and read back. {advice}") from error

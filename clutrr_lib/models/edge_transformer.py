@@ -66,7 +66,6 @@ class EdgeTransformer(Model):
         "class": TRAINING | {"epochs": 8, "width": 32, "rounds": 4},
         "smoke": {"width": 8, "rounds": 2},
     }
-    uses = ("dropout", "inverse_edges")
 
     def __init__(
         self, vocabulary: list[str], settings: Settings, width: int = 64, heads: int = 4, rounds: int = 6

@@ -17,6 +17,7 @@ from clutrr_lib.errors import MAX_PEOPLE, MAX_STORY_CHARACTERS, ClutrrError
 from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, WORDS
 from clutrr_lib.models.batch import PAD, PERSON, UNKNOWN, Batch
 from clutrr_lib.models.contract import call, declared
+from clutrr_lib.models.visible import cast_seed, visible
 
 ENTITY_TOKENS = 12  # drawn for each story; a story with more people also uses tokens beyond these
 TOKEN = re.compile(r"\[[^\[\]]+\]|'s\b|\w+(?:-\w+)*|\S")
@@ -63,7 +64,7 @@ def cast_of(puzzle: Puzzle, text: bool) -> dict[str, int]:
         names = sorted(
             {bracket(n) for a, _, b in puzzle.facts for n in (a, b)} | {*map(bracket, puzzle.query)}
         )
-    rng = random.Random(zlib.crc32(" ".join([puzzle.story, *names]).encode()))
+    rng = random.Random(zlib.crc32(" ".join(["", *names]).encode(), cast_seed(puzzle)))
     entities = rng.sample(range(max(ENTITY_TOKENS, len(names))), len(names))
     return {name: entity for entity, name in sorted(zip(entities, names, strict=True))}
 
@@ -139,6 +140,7 @@ def encode(
     """What this model may see of the puzzles. Only in training can a text model ask for the graphs too."""
     text = getattr(network, "inputs", "text") == "text"
     graph = not text or (training and declared(network, "trains_on_facts"))
+    puzzles = visible(network, puzzles, training)
     encoded = Encoded(puzzles, vocabulary, text, graph)
     encoded.extra = call(network, "prepare", puzzles)
     return encoded

@@ -1,7 +1,6 @@
 """What the rule learner and the reader can say for themselves: their rules, facts and proofs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,11 @@ import torch
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.kinship.relations import GENDERS, INVERSE, KIND_OF, KINDS, WORD, WORDS, Fact, Step
+from clutrr_lib.models.contract import Explanation
 from clutrr_lib.models.encoding import cast_of, encode
 from clutrr_lib.models.proofs import compose
 
 BELIEVED = 0.5  # a fact or a rule counts as held from this probability
-
-
-@dataclass(frozen=True)
-class Explanation:
-    prediction: str
-    confidence: float  # the strength of the proof: the product of its facts and rules
-    facts: dict[Fact, float]  # every fact believed or used in the proof, and the belief in it
-    proof: tuple[Step, ...]
-
-    def __str__(self) -> str:
-        facts = [f"  {belief:.2f}  {fact}" for fact, belief in self.facts.items()]
-        steps = [f"  {step}" for step in self.proof] or ["  none"]
-        answer = f"Answer: {self.prediction} (confidence {self.confidence:.2f})"
-        return "\n".join(["Facts:", *facts, "Rules used:", *steps, answer])
 
 
 @torch.no_grad()

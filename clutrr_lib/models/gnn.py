@@ -14,7 +14,6 @@ from clutrr_lib.models.settings import Settings
 
 EDGE = 20  # the width of a relation's vector
 SELF = 2 * len(WORDS)  # edge types: the words, the words read backwards, and a person's edge to themself
-USES = ("embedding", "entities", "depth", "inverse_edges", "dropout", "mlp")
 GRAPH = {"precision": "float32", "entities": "random"}  # what both models change in the presets
 
 
@@ -85,8 +84,8 @@ class GAT(Model):
     """The graph model of Sinha et al. (2019): `depth` rounds of one layer."""
 
     inputs = "graph"
+    packages = ("torch-geometric",)
     presets = {"paper": GRAPH, "class": GRAPH}
-    uses = USES
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()
@@ -111,8 +110,8 @@ class GIN(Model):
     """The teacher of Dong et al. (2020): `depth` layers, each with its own weights."""
 
     inputs = "graph"
+    packages = ("torch-geometric",)
     presets = {"paper": GRAPH | {"depth": 2}, "class": GRAPH | {"depth": 2}}
-    uses = USES
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()

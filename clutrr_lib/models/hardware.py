@@ -14,10 +14,7 @@ from clutrr_lib.models.settings import Settings
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 
-# On a CPU, PyTorch keeps a compiled kernel for each of 1,024 shapes, in two caches. Our batches have ever new
-# shapes, so in bfloat16 the caches would fill a gigabyte and save no time.
-for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(cache, "128")
+KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 
 
 def has_gpu() -> bool:
@@ -57,6 +54,8 @@ def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
     """For `auto`, 16 bits only where the hardware has instructions for them; emulated, they are slower."""
     if wanted == "bfloat16" and device.type == "cpu" and not has_bfloat16():
         raise ClutrrError("precision='bfloat16' was asked for, but this CPU lacks it. Use precision='auto'.")
+    if wanted == "float16" and device.type == "cpu":
+        raise ClutrrError("precision='float16' is for a GPU. On a CPU, use precision='auto'.")
     if wanted != "auto":
         return getattr(torch, wanted)
     if device.type == "cuda":
@@ -69,6 +68,31 @@ def mixed_precision(settings: Settings, device: torch.device) -> torch.autocast:
     """The context that training runs in. Predictions are made outside it, in full precision."""
     dtype = choose_precision(settings.precision, device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """The context for predictions. Left alone, cuDNN computes an LSTM's float32 with 10 bits, not 23."""
+    with torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False):
+        yield
+
+
+@contextmanager
+def minding_memory() -> Iterator[None]:
+    """Keep the CPU's kernel caches small, and report a full GPU in one line.
+
+    PyTorch keeps a compiled kernel for each of 1,024 shapes. Our batches have ever new shapes, so in
+    bfloat16 those would fill a gigabyte and save no time. It reads the sizes when it first needs a kernel.
+    """
+    unset = [name for name in KERNEL_CACHES if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "128"))
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise ClutrrError("The GPU is out of memory. Lower batch_size, or use device='cpu'.") from error
+    finally:
+        for name in unset:
+            del os.environ[name]
 
 
 def seed_everything(seed: int, device: torch.device = CPU) -> None:

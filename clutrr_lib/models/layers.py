@@ -94,8 +94,6 @@ class BiLSTM(nn.Module):
 class StoryEncoder(nn.Module):
     """Word vectors learned from scratch, entity vectors at the names, then a BiLSTM."""
 
-    uses = ("embedding", "entities", "hidden", "layers")
-
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()
         self.words = nn.Embedding(len(vocabulary), settings.embedding)

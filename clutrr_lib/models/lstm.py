@@ -20,7 +20,6 @@ class LSTMMean(Model):
     """The story is the mean of its tokens' states."""
 
     inputs = "text"
-    uses = (*StoryEncoder.uses, "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()
@@ -39,7 +38,6 @@ class LSTMAttention(Model):
     """The story is sum_i a_i h_i, where a = softmax_i(v . tanh(W h_i + U q))."""
 
     inputs = "text"
-    uses = (*StoryEncoder.uses, "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()

@@ -76,7 +76,6 @@ class MAC(Model):
 
     inputs = "text"
     presets = {"paper": {"depth": 6, "dropout": 0.2}}
-    uses = (*StoryEncoder.uses, "depth", "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings, nonlinear_read: bool = False) -> None:
         super().__init__()

@@ -48,8 +48,6 @@ class Pretrained(nn.Module):
     Frozen, the vectors are computed once and cached on disk, and the transformer is not part of the model.
     """
 
-    uses = ("encoder", "finetune", "encoder_learning_rate")
-
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.name, self.device = settings.encoder, settings.device

@@ -1,13 +1,10 @@
 """The built-in models by name, and users' models by file. Each is imported when first used."""
 
-import runpy
-import sys
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from clutrr_lib.errors import ClutrrError, check_choice
+from clutrr_lib.models.model_files import class_in
 
 
 class Entry(NamedTuple):
@@ -51,30 +48,17 @@ def class_of(model: str | type) -> Any:
         raise ClutrrError(f"Name the class after the file, as in {model}:MyModel.")
     if not file:
         check_choice("model", model, [*MODELS, "FILE.py:Class"])
-    path = Path(file).expanduser().resolve()
-    if not path.is_file():
-        raise ClutrrError(f"There is no file {file} to take the model {name} from.")
-    classes = _classes_in(path, path.read_bytes())
-    check_choice(f"class in {file}:", name, classes)
-    return classes[name]
-
-
-@cache
-def _classes_in(path: Path, content: bytes) -> dict[str, type]:
-    """Run a file, once for each version of its `content`. Like a script, it can import its neighbours."""
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
-    try:
-        names = runpy.run_path(str(path))
-    except Exception as error:  # the user's code may raise anything
-        raise ClutrrError(f"Running {path} raised {type(error).__name__}: {error}") from error
-    return {name: value for name, value in names.items() if isinstance(value, type)}
+    return class_in(file, name)
 
 
 def built_in_name(model: type) -> str | None:
     """The name of one of our own classes. A subclass of one is the user's, and has none."""
-    path = f"{model.__module__}.{model.__name__}"
-    return next((name for name, entry in MODELS.items() if path == f"clutrr_lib.models.{entry.place}"), None)
+    names = {f"clutrr_lib.models.{entry.place}": name for name, entry in MODELS.items()}
+    return names.get(place_of(model))
+
+
+def place_of(model: type) -> str:
+    return f"{model.__module__}.{model.__name__}"
 
 
 def name_of(model: str | type) -> str:

@@ -15,7 +15,6 @@ class RelationNet(Model):
     """The story is f(sum_ij g(o_i, o_j, q)), over all ordered pairs of sentences."""
 
     inputs = "text"
-    uses = (*StoryEncoder.uses, "dropout", "mlp")
 
     def __init__(self, vocabulary: list[str], settings: Settings) -> None:
         super().__init__()

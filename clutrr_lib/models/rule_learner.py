@@ -5,7 +5,6 @@ sum over all proofs of an answer, and predicts with the best proof. proofs.py ha
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,10 +12,10 @@ from torch import Tensor, nn
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.kinship.relations import KINDS
 from clutrr_lib.models.batch import Batch, Output
-from clutrr_lib.models.contract import Model
-from clutrr_lib.models.explain import Explanation, explain
+from clutrr_lib.models.contract import Explanation, Model
+from clutrr_lib.models.explain import explain
 from clutrr_lib.models.proofs import K, close, compose, stated_facts, sum_over_proofs
-from clutrr_lib.models.settings import Settings
+from clutrr_lib.models.settings import Settings, checked
 
 __all__ = ["RuleLearner", "close", "compose"]
 
@@ -28,20 +27,17 @@ TRAINING = {"epochs": 3, "batch_size": 32, "learning_rate": 0.2, "precision": "f
 
 
 class RuleLearner(Model):
+    """Its own setting `sparsity` is the cost of believing in a rule."""
+
     inputs = "graph"
     presets = {"paper": TRAINING, "class": TRAINING, "smoke": TRAINING | {"epochs": 1}}
-    uses = ("sparsity",)
     explains = True
 
-    def __init__(self, vocabulary: list[str], settings: Settings) -> None:
+    def __init__(self, vocabulary: list[str], settings: Settings, sparsity: float = 0.002) -> None:
         super().__init__()
-        self.sparsity = settings.sparsity
+        self.sparsity = checked("sparsity", sparsity, float)
         self.table = nn.Parameter(0.1 * torch.randn(K, K, K) - 4)  # "no rule" has the fixed score 0
         self.cutoff = nn.Buffer(torch.tensor(CUTOFF))
-
-    def _load_from_state_dict(self, weights: dict[str, Any], prefix: str, *more: Any) -> None:
-        weights.setdefault(f"{prefix}cutoff", torch.tensor(0.0))  # format 1 had none
-        super()._load_from_state_dict(weights, prefix, *more)
 
     def all_rules(self) -> Tensor:
         """[K, K, K] P(result | first, second). What is missing from 1 is P(no rule)."""

@@ -39,10 +39,6 @@ class Settings:
     encoder: str = ""  # a transformers model, by name or folder
     finetune: bool = False  # train the encoder too
     encoder_learning_rate: float = 0.00005
-    sparsity: float = 0.002  # rule learner: the cost of believing in a rule
-    readers: int = 1  # reader: how many fact scorers vote
-    word_dropout: float = 0.1  # reader: the share of common words hidden in training
-    doubt: float = 0.05  # reader: the chance that a sentence tells its fact backwards
 
     # The objective. KD and the contrastive loss (mi) need a teacher.
     ce_weight: float = 1.0
@@ -54,23 +50,24 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, _checked(field.name, getattr(self, field.name), field.type))
+            object.__setattr__(self, field.name, checked(field.name, getattr(self, field.name), field.type))
 
 
 TYPES = {field.name: field.type for field in fields(Settings)}
 CHOICES = {
     "schedule": ("constant", "cosine"),
-    "precision": ("auto", "float32", "bfloat16"),
+    "precision": ("auto", "float32", "bfloat16", "float16"),
     "device": ("auto", "cpu", "cuda"),
     "entities": ("fixed", "random", "learned", "shared"),
     "kl": ("graph-text", "text-graph"),
 }
-SHARES = ("min_gain", "validation_share", "dropout", "word_dropout", "doubt", "label_smoothing")
+SHARES = ("min_gain", "validation_share", "dropout", "label_smoothing")
 POSITIVE = ("learning_rate", "encoder_learning_rate", "clip", "temperature", "validation_share")
 
 
-def _checked(name: str, value: Any, kind: Any) -> Any:
-    """The value as a plain Python one, if it suits the setting."""
+def checked(name: str, value: Any, kind: Any, is_share: bool = False) -> Any:
+    """The value as a plain Python one, if it suits the setting. A share is from 0 and below 1."""
+    is_share = is_share or name in SHARES
     if name in CHOICES:
         check_choice(name, value, CHOICES[name])
     if kind is str:
@@ -80,12 +77,12 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
     elif kind is int:
         fits, wanted = isinstance(value, Integral) and int(value) >= 1, "a whole number, 1 or more"
     else:
-        limit = 1 if name in SHARES else math.inf
+        limit = 1 if is_share else math.inf
         fits = isinstance(value, Real) and 0 <= float(value) < limit
         wanted = "a number from 0"
         if name in POSITIVE:
             fits, wanted = fits and value != 0, "a number above 0"
-        if name in SHARES:
+        if is_share:
             wanted += " and below 1"
     if not fits or (kind is not bool and isinstance(value, bool)):
         raise ClutrrError(f"The setting {name} must be {wanted}, not {value!r}.")

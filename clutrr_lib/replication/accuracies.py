@@ -13,6 +13,7 @@ from clutrr_lib.replication.items import NOISE_OF, PRIORS, Item, trained_on
 from clutrr_lib.replication.printing import POINTS, print_figure, text_width
 from clutrr_lib.replication.sheets import Cell, Row, Sheet
 from clutrr_lib.views.style import GREY, add_legend, styles, tidy
+from clutrr_lib.views.summary import taught
 
 FEWEST_ROWS = 20  # an accuracy on fewer test rows is left out
 SHADE = "#EBEBEB"
@@ -46,8 +47,9 @@ def caption(item: Item, cells: pd.DataFrame, rows: str, as_table: bool) -> str:
         )
     if run.accuracy.isna().any():
         parts.append(f"Accuracies on fewer than {FEWEST_ROWS} rows are left out.")
-    if taught := list(run.model[run.supervision.str.contains("facts")].unique()):
-        parts.append(f"Training also gave each story's facts to {', '.join(taught)}.")
+    for given in ("facts", "proofs"):
+        if models := list(run.model[run.supervision.str.contains(given)].unique()):
+            parts.append(f"Training also gave each story's {given} to {', '.join(models)}.")
     if run.model.str.startswith("latent-reader").any():
         parts.append(PRIORS)
     if absent := list(cells.model[(cells.seeds == 0) & (cells.seeds_planned > 0)].unique()):
@@ -136,8 +138,8 @@ def _legend_keys(
         notes = [roles[model]] if roles.get(model, model) != model else []
         if roles and not notes and rows.inputs.isin(["text", "graph"]).any():
             notes.append(f"reads {rows.inputs.dropna().iloc[0]}")
-        if rows.supervision.dropna().str.contains("facts").any():
-            notes.append("taught the facts")
+        if note := taught(" ".join(rows.supervision.dropna())):
+            notes.append(note)
         is_published = rows.published.notna().any()
         if rows.seeds.any() or is_published and not published_alongside:
             keys[f"{model} ({', '.join(notes)})" if notes else model] = Line2D([], [], **looks[model])

@@ -1,5 +1,6 @@
 """Draw the papers' figures and tables from run records: one on request, or the whole of figures/."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -46,6 +47,7 @@ IN_A_COLUMN = ("beyond_paths", "forest")
 FIXED_ROWS = ("pipeline", "distillation", "audit", "forest")  # the experiment's rows were fixed beforehand
 FIXED_MODELS = (*FIXED_ROWS, "verdict")
 SUFFIXES = (".pdf", ".png", ".svg", ".csv", ".tex")
+OPENING = 10  # words
 DOCUMENT = r"""% Every item in a two-column paper. Run pdflatex on this file in its folder.
 \documentclass[twocolumn]{article}
 \usepackage[textwidth=6.85in,textheight=9.4in,columnsep=0.25in]{geometry}
@@ -71,6 +73,9 @@ class Rendered:
     sheet: sheets.Sheet | None = None
     sheet_caption: str = ""  # if it differs
     numbers: pd.DataFrame | None = None
+    left_out: Sequence[
+        str
+    ] = ()  # models that were asked for, or are the user's, and have no runs on its data
 
     @cached_property
     def figure(self) -> Figure:
@@ -83,6 +88,11 @@ class Rendered:
     def suffixes(self) -> list[str]:
         """Those that figures/ has."""
         return [".png", ".pdf"] + [".csv"] * (self.numbers is not None) + [".tex"] * (self.draw is None)
+
+    def warn_of_left_out(self, name: str) -> None:
+        if self.left_out:
+            models = ", ".join(dict.fromkeys(self.left_out))
+            warnings.warn(f"{name} leaves out what was not run on its data: {models}.", stacklevel=3)
 
     def write(self, path: Path) -> None:
         """Write the form that the suffix names, and the caption beside it."""
@@ -128,6 +138,7 @@ def figure(
     else:
         table = stored_results(results) if results else stored_results()
     rendered = render(item, table, models, width, rows)
+    rendered.warn_of_left_out(item)
     if path:
         rendered.write(path)
     return None if path and path.suffix.lower() in (".csv", ".tex") else rendered.figure
@@ -178,13 +189,14 @@ def _accuracies(
     ours, theirs = _ours_and_theirs(results)
     runs = pd.concat([ours, theirs])
     roles = best_in_each_role(ours) if item.name == "headline" else {}
+    present, wanted = set(on_its_tests(item, runs).model), _wanted(runs, theirs, models)
     if models:  # a name may cover variants, but only those that are the item's own or the user's
         names = of_models(runs, as_list(models)).model
         known = {*item.models, *theirs.model, *(model for model in as_list(models) if isinstance(model, str))}
-        present = set(on_its_tests(item, runs).model)
         item = with_models(item, [name for name in names if name in known and name in present])
     else:
         item = with_models(item, [*(roles or item.models), *on_its_tests(item, theirs).model])
+    left_out = [name for name, labels in wanted.items() if labels.isdisjoint(item.models)]
     numbers = cells(item, runs) if item.models else None
     if numbers is None or (shown := accuracies.on_rows(numbers, rows)).accuracy.isna().all():
         data = ", ".join(item.tests)
@@ -193,10 +205,21 @@ def _accuracies(
     about = [f"{', '.join(item.source or ['Ours'])}: {item.title}", _commands(item.sweeps), coverage(numbers)]
     sheet, sheet_caption = accuracies.table(item, shown), accuracies.caption(item, shown, rows, as_table=True)
     if ITEMS[item.name] in TABLES:
-        return Rendered(width, sheet_caption, about, None, sheet, numbers=numbers)
+        return Rendered(width, sheet_caption, about, None, sheet, numbers=numbers, left_out=left_out)
     caption = accuracies.caption(item, shown, rows, as_table=False)
     draw = partial(accuracies.curves, item, shown, roles=roles)
-    return Rendered(width, caption, about, draw, sheet, sheet_caption, numbers)
+    return Rendered(width, caption, about, draw, sheet, sheet_caption, numbers, left_out)
+
+
+def _wanted(
+    runs: pd.DataFrame, theirs: pd.DataFrame, models: Sequence[str | type] | None
+) -> dict[str, set[str]]:
+    """What the user expects to see, each with the labels that would show it."""
+    if not models:
+        return {label: {label} for label in theirs.model}
+    return {
+        getattr(model, "__name__", model): set(of_models(runs, [model]).model) for model in as_list(models)
+    }
 
 
 def _ours_and_theirs(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -209,7 +232,9 @@ def _ours_and_theirs(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]
 
 
 def _beyond_paths(results: pd.DataFrame, models: Sequence[str | type] | None, width: float) -> Rendered:
-    runs = pd.concat(_ours_and_theirs(results))
+    ours, theirs = _ours_and_theirs(results)
+    runs = pd.concat([ours, theirs])
+    expected = _wanted(runs, theirs, models)
     runs = of_models(runs, as_list(models)) if models else runs
     if not (runs.data == challenge.NAME).any():
         raise NotRun(f"beyond_paths has nothing to show: none of its models was run on {challenge.NAME}.")
@@ -221,7 +246,10 @@ def _beyond_paths(results: pd.DataFrame, models: Sequence[str | type] | None, wi
     count = f"{done.sum()} of {sum(wanted.values())} runs"
     about = ["Ours: puzzles that need facts off the path", _commands(["off-path"]), count]
     draw = partial(beyond_paths.curves, numbers)
-    return Rendered(width, beyond_paths.CAPTION, about, draw, beyond_paths.sheet(numbers), numbers=numbers)
+    left_out = [name for name, labels in expected.items() if labels.isdisjoint(numbers.model)]
+    return Rendered(
+        width, beyond_paths.CAPTION, about, draw, beyond_paths.sheet(numbers), "", numbers, left_out
+    )
 
 
 def _forest(results: pd.DataFrame, width: float) -> Rendered:
@@ -257,6 +285,7 @@ def redraw(
     """Write some items into a folder; or all of them, with the pages. Returns the figures drawn, by name.
 
     The options are those of `figure`. With all items, one that has nothing to show is left out.
+    No file is replaced that this function did not write.
     """
     protect_figures(folder, preset)
     rendered_items = {}
@@ -269,11 +298,12 @@ def redraw(
             if not items and not _fits(rendered):
                 rendered = render(name, results, its_models, "page", its_rows)
             rendered_items[name] = rendered
+            if items:
+                rendered.warn_of_left_out(name)
         except NotRun:
             if items:
                 raise
-            for suffix in (*SUFFIXES, ".caption.txt"):  # of records since removed
-                (folder / f"{name}{suffix}").unlink(missing_ok=True)
+    _refuse_others_files(rendered_items, folder)
     for name, rendered in rendered_items.items():
         for suffix in rendered.suffixes:
             rendered.write(folder / f"{name}{suffix}")
@@ -310,11 +340,28 @@ def _write_pages(rendered_items: dict[str, Rendered], results: pd.DataFrame, fol
         listing += f"\n\nNo item shows the runs on: {'; '.join(map(literal, others))}."
 
     full_size = claims.paper_runs(results)
-    write(folder / "README.md", pages.INDEX.format(items=listing))
+    _write_page(folder / "README.md", pages.INDEX.format(items=listing))
     overall = markdown(pages.overall(full_size))
-    write(folder / "overall.md", pages.OVERALL.format(priors=PRIORS, table=overall))
-    write(
+    _write_page(folder / "overall.md", pages.OVERALL.format(priors=PRIORS, table=overall))
+    _write_page(
         folder / "verdict.md",
         pages.verdict_page(claims.compare_claims(results), distillation.effects(results)),
     )
-    write(folder / "all.tex", DOCUMENT.replace("FLOATS", "\n".join(floats)))
+    _write_page(folder / "all.tex", DOCUMENT.replace("FLOATS", "\n".join(floats)))
+
+
+def _refuse_others_files(rendered_items: dict[str, Rendered], folder: Path) -> None:
+    """An item's files are ours if its caption lies beside them."""
+    for name, rendered in rendered_items.items():
+        there = [path for suffix in rendered.suffixes if (path := folder / f"{name}{suffix}").exists()]
+        if there and not (folder / f"{name}.caption.txt").exists():
+            raise ClutrrError(f"{there[0]} is not one of our figures. Move it, or choose another folder.")
+
+
+def _write_page(path: Path, text: str) -> None:
+    """A page is ours if it opens as ours do. Any other is kept, and ours goes beside it."""
+    if path.exists() and path.read_bytes().split()[:OPENING] != text.encode().split()[:OPENING]:
+        _write_page(path.with_name(f"clutrr-{path.name}"), text)
+        warnings.warn(f"Kept your {path}. Ours is beside it, as clutrr-{path.name}.", stacklevel=2)
+    else:
+        write(path, text)

@@ -85,6 +85,7 @@ def _chart(
 ) -> Figure:
     if table.empty or entailed and not table.entailed_rows.any():
         raise ClutrrError(f"There are no results{' on entailed rows' * entailed} by {x} to plot.")
+    table = summary.splits_apart(table)
     panels = summary.panels(table, summary.SETTING + ["noise"] * (x == "k"))
     if ax is not None and len(panels) > 1:
         raise ClutrrError(
@@ -140,7 +141,8 @@ def _curves(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any
         curve, look = curve.sort_values("k"), _hollow(looks[model])
         look["linestyle"] = PAPER_LINES[paper]
         ax.plot(curve.k, curve.accuracy, label=f"{model}, published ({paper})", **look)
-    ax.plot(summary.floor(rows, "k"), color=GREY, linestyle=":", linewidth=2, label=FLOOR)
+    for floor in summary.floors(rows, "k"):
+        ax.plot(floor, color=GREY, linestyle=":", linewidth=2, label=FLOOR)
     for k in map(int, filter(None, str(rows.train_k.iloc[0]).split(","))):
         ax.axvspan(k - 0.5, k + 0.5, color="#EBEBEB", linewidth=0, zorder=0, label="training lengths")
     _drop_repeats(ax.patches)
@@ -162,9 +164,11 @@ def _dots(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any],
             at, mark = numbers.noise.map(place) + next(offsets), _hollow(look)
             mark["markersize"] *= 1.3 if paper == "Dong 2020" else 0.85
             ax.plot(at, numbers.accuracy, label=f"{model}, published ({paper})", **mark)
-    floor = summary.floor(rows, "noise")[noises]
     at = np.arange(len(noises))
-    ax.hlines(floor, at - 0.45, at + 0.45, color=GREY, linestyle=":", linewidth=2, label=FLOOR)
+    for floor in summary.floors(rows, "noise"):
+        ax.hlines(
+            floor.reindex(noises), at - 0.45, at + 0.45, color=GREY, linestyle=":", linewidth=2, label=FLOOR
+        )
     for i in (place[noise] for noise in rows.train_noise.iloc[0].split("+") if noise in place):
         ax.axvspan(i - 0.5, i + 0.5, color="#EBEBEB", linewidth=0, zorder=0, label="training noise")
     _drop_repeats(ax.patches)
@@ -175,7 +179,7 @@ def _dots(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, theirs: list[Any],
 
 def _named(model: str, rows: pd.DataFrame) -> str:
     first = rows[rows.model == model].iloc[0]
-    taught = ", taught the facts" * ("facts" in first.get("supervision", ""))
+    taught = f", {note}" if (note := summary.taught(first.supervision)) else ""
     return model if first.inputs == "none" else f"{model} · {first.inputs}{taught}"
 
 

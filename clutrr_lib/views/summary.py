@@ -4,13 +4,16 @@ from typing import Any
 
 import pandas as pd
 
+from clutrr_lib.data.formats.releases import RELEASES
 from clutrr_lib.data.scoring import wilson
 from clutrr_lib.errors import ClutrrError
+from clutrr_lib.experiments.grids import ROBUSTNESS
 from clutrr_lib.experiments.published import published
-from clutrr_lib.experiments.record import NO_PRESET
+from clutrr_lib.experiments.record import NO_PRESET, UNKNOWN, make_label
 from clutrr_lib.experiments.results import ABOUT, COUNTS, compare, pool, tell_apart
 
 SETTING = ["data", "fingerprint", "preset", "train_k", "train_noise"]  # never averaged over
+RUN = ["model", "fingerprint", "seed"]
 
 
 def as_table(results: Any) -> pd.DataFrame:
@@ -20,13 +23,39 @@ def as_table(results: Any) -> pd.DataFrame:
         raise ClutrrError(f"The table has no column {missing[0]!r}. Use cl.compare(...) or cl.results().")
     table = tell_apart(table)  # it may be several tables joined
 
-    # Predictions made elsewhere have no preset, so they stand beside the runs of each one on their data.
-    sized, free = table[table.preset != NO_PRESET], table[table.preset == NO_PRESET]
-    if len(free):
-        presets = sized[["fingerprint", "preset"]].drop_duplicates()
-        beside = free.drop(columns="preset").merge(presets, how="left").fillna({"preset": NO_PRESET})
-        table = pd.concat([sized, beside], ignore_index=True)
-    return table.assign(noise=table.noise.fillna("unknown"))
+    is_free = table.preset == NO_PRESET
+    if is_free.any():
+        table = pd.concat([table[~is_free], _beside(table[is_free], table[~is_free])], ignore_index=True)
+    return table.assign(noise=table.noise.fillna(UNKNOWN))
+
+
+def _beside(free: pd.DataFrame, sized: pd.DataFrame) -> pd.DataFrame:
+    """Predictions made elsewhere have no preset, so they join each panel of the runs on their data.
+
+    Those whose training is unknown join whatever the runs were trained on, and the caption says so.
+    """
+    borrowed = ["preset", "train_k", "train_noise"]
+    free = free.drop(columns="train_noise_own", errors="ignore")  # a table may pass through twice
+    pairs = free.merge(
+        sized[["fingerprint", *borrowed]].drop_duplicates(), on="fingerprint", suffixes=("_own", "")
+    )
+    is_alike = (pairs.train_k == pairs.train_k_own) & (pairs.train_noise == pairs.train_noise_own)
+    joined = pairs[is_alike | (pairs.train_noise_own == UNKNOWN)].drop(columns=["preset_own", "train_k_own"])
+    return pd.concat([joined, free[~free.set_index(RUN).index.isin(joined.set_index(RUN).index)]])
+
+
+def splits_apart(table: pd.DataFrame) -> pd.DataFrame:
+    """Where two test splits share a length and a noise, give each a curve of its own, named in `test`."""
+    if "split" not in table or table.empty:
+        return table.assign(test="")
+    splits = table.groupby([*SETTING, "k", "noise"], dropna=False).split.transform("nunique")
+    is_shared = splits.groupby([table[name] for name in SETTING], dropna=False).transform("max") > 1
+    tests = table.split.str.replace(r"^\d+\.\d+_", "", regex=True).where(is_shared, "")  # less its task
+    labels = [
+        make_label(model, {"split": test} if test else {})
+        for model, test in zip(table.model, tests, strict=True)
+    ]
+    return table.assign(model=labels, test=tests)
 
 
 def panels(table: pd.DataFrame, by: list[str]) -> list[tuple[str, pd.DataFrame]]:
@@ -61,14 +90,16 @@ def summarize(rows: pd.DataFrame, x: str, entailed: bool = False) -> pd.DataFram
     return points.reset_index()
 
 
-def floor(rows: pd.DataFrame, x: str) -> pd.Series:
-    """What the commonest training answer scores, over all test rows."""
-    return pool(rows, [x]).set_index(x).majority.sort_index()
+def floors(rows: pd.DataFrame, x: str) -> list[pd.Series]:
+    """What the commonest training answer scores, on each `test` of `splits_apart`."""
+    return [pool(part, [x]).set_index(x).majority.sort_index() for _, part in rows.groupby("test")]
 
 
 def published_for(rows: pd.DataFrame, x: str) -> list[tuple[str, str, pd.DataFrame]]:
     """Each (paper, model, numbers) that was published for this panel's models, lengths and noise."""
     first, known = rows.iloc[0], published()
+    if first.data in RELEASES and (first.data in ROBUSTNESS.values()) == (x == "k"):
+        return []  # the papers' curves are of two releases, and their tables of the other four
     known = known[(known.train_k == first.train_k) & (known.train_noise == first.train_noise)]
     known = known[known.model.isin(rows.model) & known.noise.isin(rows.noise)]
     known = known[known.k.isin(rows.k) if x == "k" else known.k.isna()]
@@ -79,6 +110,12 @@ def published_for(rows: pd.DataFrame, x: str) -> list[tuple[str, str, pd.DataFra
     ]
 
 
+def taught(supervision: str) -> str:
+    """A legend's note on what training gave a model besides the answers."""
+    given = [name for name in ("facts", "proofs") if name in supervision]
+    return f"taught the {' and '.join(given)}" if given else ""
+
+
 def caption(table: pd.DataFrame, band: str = "Band") -> str:
     """The preset, the data, the number of seeds, and what the band shows."""
     seeds = table.groupby([*SETTING, "model"], dropna=False).seed.nunique()
@@ -87,4 +124,7 @@ def caption(table: pd.DataFrame, band: str = "Band") -> str:
     meanings = ["range over seeds"] * int(most > 1)
     meanings += [f"{'with one seed, ' * int(most > 1)}95% Wilson interval over test rows"] * int(least == 1)
     about = f"Preset: {', '.join(table.preset.unique())}. Data: {'; '.join(table.data.unique())}. {count}."
+    is_unknown = (table.train_noise == UNKNOWN) | (table.get("train_noise_own") == UNKNOWN)
+    if is_unknown.any():
+        about += f" Training data unknown: {', '.join(table.model[is_unknown].unique())}."
     return f"{about} {band}: {'; '.join(meanings)}." if band else about

@@ -1,8 +1,6 @@
 """Devices, with no GPU needed: a simulated second one, and CUDA set-ups that do not work."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -109,8 +107,52 @@ def test_check_model_passes_a_correct_model_there_and_finds_a_mix_up(second_devi
             return self.words(batch.tokens) + torch.zeros(22)
 
     assert cl.check_model("gin", device="cuda").passed.all() and second_device.steps
-    assert cl.check_model(Careless).passed["shapes"]
-    assert "two devices" in cl.check_model(Careless, device="cuda").detail["shapes"]
+    assert cl.check_model(Careless, device="cpu").passed["shapes"]
+    assert "two devices" in cl.check_model(Careless).detail["shapes"]  # it uses the device that `train` will
+
+
+def test_prepare_may_use_the_models_layers_with_plain_tensors(small, second_device):
+    class Prepared(cl.Model):
+        inputs = "text"
+
+        def __init__(self, vocabulary, settings):
+            super().__init__()
+            self.lengths, self.classify = torch.nn.Embedding(1000, 4), torch.nn.Linear(4, 22)
+
+        def prepare(self, puzzles):
+            return {"size": self.lengths(torch.tensor([len(p.story) for p in puzzles])).detach()}
+
+        def forward(self, batch):
+            return self.classify(batch.extra["size"])
+
+    run = cl.train(Prepared, small, restarts=2, **SMOKE)
+    assert second_device.steps and run.predict(small.test) == list(run.predictions.prediction)
+
+
+def test_predictions_switch_tf32_off_and_back(small):
+    run, seen = cl.train("lstm-mean", small, **SMOKE), []
+    run.network.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.allow_tf32))
+    run.predict(small.test)
+    assert seen == [False] and torch.backends.cudnn.allow_tf32
+
+
+def test_float16_is_for_a_gpu(small):
+    assert (
+        hardware.choose_precision(cl.Settings(precision="float16").precision, hardware.GPU) == torch.float16
+    )
+    with pytest.raises(cl.ClutrrError, match="for a GPU"):
+        cl.train("gin", small, **SMOKE | {"precision": "float16", "device": "cpu"})
+
+
+@pytest.mark.parametrize("when", ["training", "predicting"])
+def test_a_full_gpu_is_one_line(small, monkeypatch, when):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.\nTried to allocate 2 GiB")
+
+    run = cl.train("gin", small, **SMOKE)
+    monkeypatch.setattr(type(run.network), "forward", full)
+    with pytest.raises(cl.ClutrrError, match="out of memory"):
+        cl.train("gin", small, **SMOKE) if when == "training" else run.predict(small.test)
 
 
 def test_the_cpu_never_starts_cuda(small, monkeypatch):
@@ -145,12 +187,13 @@ def test_a_run_begun_on_a_cpu_resumes_with_float16s_scaler(small, tmp_path, inte
     options = SMOKE | {"epochs": 3, "out": tmp_path / "run"}
     begun, scaler = interrupt("gin", small, after=1, **options), torch.amp.GradScaler
     monkeypatch.setattr(loop.torch.amp, "GradScaler", lambda device, enabled: scaler(device, enabled=True))
-    assert len(cl.train("gin", small, **options).history) == 3 and begun == [0, 1, 1, 2]
+    assert len(cl.train("gin", small, resume=True, **options).history) == 3 and begun == [0, 1, 1, 2]
 
 
-def test_the_kernel_caches_are_kept_small_unless_the_user_sized_them():
-    ours, theirs = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"
-    environment = {name: value for name, value in os.environ.items() if name != ours} | {theirs: "7"}
-    program = f"import os, clutrr_lib.models.hardware; print(os.getenv({ours!r}), os.getenv({theirs!r}))"
-    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-    assert printed.split() == ["128", "7"]
+def test_the_kernel_caches_are_small_during_training_unless_the_user_sized_them(small, monkeypatch):
+    names, seen, epoch = hardware.KERNEL_CACHES, [], loop.Trainer.epoch
+    monkeypatch.delenv(names[0], raising=False)
+    monkeypatch.setenv(names[1], "7")
+    monkeypatch.setattr(loop.Trainer, "epoch", lambda *all: seen.extend(map(os.getenv, names)) or epoch(*all))
+    cl.train("gin", small, **SMOKE)
+    assert seen == ["128", "7"] and list(map(os.getenv, names)) == [None, "7"]

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import psutil
@@ -16,7 +16,7 @@ from filelock import FileLock
 
 import clutrr_lib as cl
 from clutrr_lib.cli import main
-from clutrr_lib.storage import LOCK, cache_folder, clear_leftovers, is_running
+from clutrr_lib.storage import LOCK, atomic, cache_folder, clear_leftovers, is_running
 
 SMOKE = {"preset": "smoke", "progress": False}
 CLUTRR = [sys.executable, "-m", "clutrr_lib.cli"]
@@ -55,12 +55,12 @@ def test_a_second_run_is_refused_a_folder_that_is_in_use(small, tmp_path):
 def test_of_runs_started_together_like_ones_share_the_folder_and_others_are_refused(small, tmp_path):
     cl.save(small, tmp_path / "data")
     command = [*CLUTRR, "train", "lstm-mean", tmp_path / "data", "--preset", "smoke", "--json"]
-    command += ["--epochs", "60", "--set", "patience=60", "--out", tmp_path / "run", "--seed"]
-    processes = [subprocess.Popen([*command, seed], stdout=subprocess.PIPE) for seed in "0011"]
+    command += ["--epochs", "60", "--set", "patience=60", "--resume", "--out", tmp_path / "run", "--seed"]
+    processes = [subprocess.Popen([*command, seed], stdout=subprocess.PIPE) for seed in "001"]
     reports = [process.communicate()[0] for process in processes]
     seed = cl.load_run(tmp_path / "run").record["seed"]
-    assert [process.returncode for process in processes] == ([2, 2, 0, 0] if seed else [0, 0, 2, 2])
-    assert reports[2 * seed] == reports[2 * seed + 1]
+    assert [process.returncode for process in processes] == ([2, 2, 0] if seed else [0, 0, 2])
+    assert reports[0] == reports[1]
 
 
 def test_a_checkpoint_or_weights_of_another_run_are_refused(small, tmp_path, interrupt):
@@ -69,7 +69,7 @@ def test_a_checkpoint_or_weights_of_another_run_are_refused(small, tmp_path, int
         interrupt("gin", small, after=1, seed=seed, out=tmp_path / str(seed), **options)
     shutil.copy(tmp_path / "0" / "checkpoint-0.pt", tmp_path / "1")
     with pytest.raises(cl.ClutrrError, match="belongs to another run"):
-        cl.train("gin", small, seed=1, out=tmp_path / "1", **options)
+        cl.train("gin", small, seed=1, out=tmp_path / "1", resume=True, **options)
     first, second = (cl.train("gin", small, seed=seed, **SMOKE).folder for seed in (0, 1))
     shutil.copy(first / "weights.pt", second)
     with pytest.raises(cl.ClutrrError, match="belongs to another run"):
@@ -83,7 +83,7 @@ def test_a_run_with_a_file_cut_short_is_made_again(small, tmp_path, file, out):
     answers = list(first.predictions.prediction)
     cut_short(first.folder / file)
     with pytest.warns(match="damaged, so it is made again"):
-        again = cl.train("gin", small, out=out and tmp_path / out, **SMOKE)
+        again = cl.train("gin", small, out=out and tmp_path / out, resume=True, **SMOKE)
     assert again.predict(small.test) == list(again.predictions.prediction) == answers
 
 
@@ -93,7 +93,7 @@ def test_a_sweeps_record_cut_short_is_made_again(tmp_path):
     [record] = (tmp_path / "out").iterdir()
     whole = record.read_text()
     cut_short(record)
-    with pytest.raises(cl.ClutrrError, match="Run the sweep again"):
+    with pytest.raises(cl.ClutrrError, match="run its sweep again"):
         cl.results(tmp_path / "out")
     assert list(cl.sweep("sound", dry_run=True, **options).status) == ["to do"]
     assert list(cl.sweep("sound", **options).status) == ["done"] and record.read_text() == whole
@@ -137,6 +137,25 @@ def test_a_full_disk_or_anothers_cache_is_one_clear_line(
     [line] = capsys.readouterr().err.splitlines()
     assert os.strerror(number) in line and advice in line
     assert main(command) == 0
+
+
+@pytest.mark.parametrize("refusals", [2, 99])
+def test_a_file_that_another_program_holds_is_tried_again(tmp_path, monkeypatch, refusals):
+    path, rename, tries = tmp_path / "marks.csv", Path.replace, []
+    path.write_text("old")
+
+    def held(*paths):
+        tries.append(1)
+        if len(tries) <= refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        rename(*paths)
+
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    refused = pytest.raises(cl.ClutrrError, match="has it open") if refusals == 99 else nullcontext()
+    with refused, atomic(path) as temporary:
+        temporary.write_text("new")
+    assert path.read_text() == ("old" if refusals == 99 else "new")
 
 
 @pytest.mark.slow

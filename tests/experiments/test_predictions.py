@@ -75,3 +75,21 @@ def test_missing_predictions_count_as_wrong_with_a_warning(small):
 def test_bad_predictions_are_refused(small, given, message):
     with pytest.raises(cl.ClutrrError, match=message):
         cl.from_predictions(small, given, "mine")
+
+
+def test_its_training_is_the_truth_or_unknown(small):
+    noisy = cl.generate([2], [2], noise="supporting", train_rows=5, test_rows=5)
+    unknown = cl.from_predictions(noisy, ["son"] * 5, "mine")
+    told = cl.from_predictions(noisy, ["son"] * 5, "told", trained_on=small, supervision="answers")
+    about = cl.compare(unknown, told)[["train_noise", "train_k", "supervision"]].values.tolist()
+    assert about == [["unknown", "", "unknown"], ["clean", "2,3", "answers"]]
+    figure = cl.plot_generalization([cl.train("counting", noisy), unknown, told])
+    drawn = [[line.get_label().split()[0] for line in ax.lines[:-1]] for ax in figure.axes]
+    assert drawn == [["counting", "mine"], ["told"]] and "unknown: mine" in figure.get_label()
+
+
+def test_the_folders_of_runs_are_results(small, tmp_path):
+    cl.from_predictions(small, ["son"] * 20, "mine", out=tmp_path / "runs" / "one")
+    cl.train("counting", small, out=tmp_path / "runs" / "two")
+    assert set(cl.results(tmp_path / "runs" / "one", ours=False).model) == {"mine"}
+    assert set(cl.results(tmp_path / "runs", ours=False).model) == {"mine", "counting"}

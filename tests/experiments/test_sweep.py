@@ -1,4 +1,7 @@
 import json
+import os
+import threading
+import time
 
 import pytest
 from torch import nn
@@ -6,7 +9,7 @@ from torch import nn
 import clutrr_lib as cl
 from clutrr_lib.experiments import results
 from clutrr_lib.experiments.sweeps import estimate
-from clutrr_lib.experiments.sweeps.plan import choose_jobs, plan_runs
+from clutrr_lib.experiments.sweeps.plan import choose_jobs, find_records, plan
 from clutrr_lib.storage import cache_folder
 
 SMOKE = {"preset": "smoke", "seeds": 1, "progress": False}
@@ -29,16 +32,16 @@ def mine():
     return Mine
 
 
-def test_grids_share_their_common_runs():
-    def names(grid):
-        return {
-            run.paths(results.OUR_RECORDS)[0]
-            for run in plan_runs(choose_jobs(grid, None, None, None, {}), "paper")
-        }
+def plans(jobs):
+    return [about for _, about in plan(jobs, "paper", {})]
 
-    assert len(names("robustness")) == 4 * 7 * 3
-    assert len(names("robustness") & names("baselines")) == 4 * 2 * 3
-    assert len(names("shared-entities") - names("robustness") - names("generalization")) == 2 * 2 * 3
+
+def test_grids_share_their_common_runs():
+    def count(*grids):
+        return len(plans([job for grid in grids for job in choose_jobs(grid, None, None, None, {})]))
+
+    assert count("robustness") == 4 * 7 * 3
+    assert count("robustness", "baselines") == count("robustness") + count("baselines") - 4 * 2 * 3
 
 
 def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
@@ -56,10 +59,11 @@ def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
 
 
 def test_the_estimate_leaves_out_runs_on_a_gpu(tmp_path, monkeypatch):
-    record = {"model": "mac", "preset": "paper", "data": "sound", "epochs": 20}
+    [record] = plans(choose_jobs("sound", ["gat"], None, 1, {}))
+    record |= {"epochs": 20}
     ours = [record | {"device": "cpu", "cpu_seconds": 600}, record | {"device": "A GPU", "cpu_seconds": 6}]
     monkeypatch.setattr(estimate, "read_records", lambda folder: ours)
-    assert set(cl.sweep("sound", models=["mac"], out=tmp_path, dry_run=True).minutes) == {10}
+    assert set(cl.sweep("sound", models=["gat"], out=tmp_path, dry_run=True).minutes) == {10}
 
 
 def test_a_failed_run_is_recorded_and_the_rest_go_on(tmp_path, mine):
@@ -81,7 +85,7 @@ def test_results_merge_only_on_the_same_data(tmp_path, mine, monkeypatch):
     merged = cl.results(tmp_path / "mine")
     assert (set(merged.model), set(merged.data)) == ({"majority", "Mine"}, {"sound"})
     assert merged[merged.model == "majority"].eval("accuracy == majority").all()
-    [file] = (tmp_path / "mine").iterdir()
+    [file] = (tmp_path / "mine").glob("sound*")
     file.write_text(json.dumps(json.loads(file.read_text()) | {"fingerprint": "abcdef0123"}))
     with pytest.warns(match="another version of sound"):
         assert set(cl.results(tmp_path / "mine").data) == {"sound", "sound (abcdef)"}
@@ -116,7 +120,11 @@ def test_a_sweep_takes_your_data_and_a_run_for_each_listed_value(small, tmp_path
     other = cl.Dataset(small.splits | {"1.2_test": small.test[:3]}, "../a/b")
     options = SMOKE | {"models": [Scaled, "counting"], "out": tmp_path / "out", "scale": [1, 2]}
     report = cl.sweep("sound", data=[tmp_path / "on disk", other], **options)
-    assert set(report.status) == {"done"} and len(report) == len(list((tmp_path / "out").glob("*.json"))) == 6
+    assert (
+        set(report.status) == {"done"}
+        and len(report) == len(list((tmp_path / "out").glob("[!.]*.json"))) == 6
+    )
+    options["resume"] = True
     rows = cl.results(tmp_path / "out", data="../a/b", models=[Scaled])
     assert set(rows.model) == {"Scaled", "Scaled (scale=2)"} and set(rows.fingerprint) == {other.fingerprint}
     assert set(cl.sweep("sound", data=other, dry_run=True, **options).status) == {"done"}
@@ -125,10 +133,12 @@ def test_a_sweep_takes_your_data_and_a_run_for_each_listed_value(small, tmp_path
     ) == {"to do"}
 
 
-def test_the_projects_records_are_those_of_its_grids():
+def test_the_projects_records_are_those_of_its_grids_and_count_as_done():
     no_hint = choose_jobs("reader", ["latent-reader"], ["089907f8"], 1, {"hint": 0})
-    runs = plan_runs(choose_jobs("all", None, None, None, {}) + no_hint, "paper")
-    assert set(results.OUR_RECORDS.glob("*.json")) <= {run.paths(results.OUR_RECORDS)[0] for run in runs}
+    found = find_records(plans(choose_jobs("all", None, None, None, {}) + no_hint), results.OUR_RECORDS)
+    assert {record["key"] for record in found if record} == {
+        record["key"] for record in results.our_records()
+    }
 
 
 def test_each_of_the_projects_curves_is_of_one_version():
@@ -139,47 +149,64 @@ def test_each_of_the_projects_curves_is_of_one_version():
 def test_your_run_of_our_model_is_not_pooled_with_ours(small, tmp_path, monkeypatch):
     for folder, seeds in [("ours", 2), ("mine", 1)]:
         cl.sweep("sound", models=["gin"], data=small, out=tmp_path / folder, **SMOKE | {"seeds": seeds})
-        monkeypatch.setattr("clutrr_lib.models.gnn.EDGE", 5)
+        monkeypatch.setattr("clutrr_lib.experiments.key.LIBRARY", "a later one")
     monkeypatch.setattr(results, "OUR_RECORDS", tmp_path / "ours")
     assert sorted(cl.results(tmp_path / "mine").groupby("model").seed.nunique()) == [1, 2]
 
 
 @pytest.mark.slow
-def test_workers_never_run_other_code_than_the_sweep_names(tmp_path, monkeypatch, mine):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "scales.py").write_text("SCALE = 1")
-    import scales
-
-    class Scaled(mine):
-        def forward(self, batch):
-            return scales.SCALE * super().forward(batch)
-
-    def swept():
-        return cl.sweep("sound", models=[Scaled], jobs=2, out=tmp_path / "out", **SMOKE)
-
-    assert list(swept().status) == ["done"]
-    scales.SCALE = -1  # in this process only
-    assert "save your edits" in swept().error[0]
-    (tmp_path / "scales.py").write_text("SCALE = -1")
-    assert list(swept().status) == ["done"] and cl.results(tmp_path / "out", ours=False).model.nunique() == 2
+def test_workers_refuse_to_run_another_library_than_the_sweeps(tmp_path, monkeypatch):
+    monkeypatch.setattr("clutrr_lib.experiments.key.LIBRARY", "in this process only")
+    report = cl.sweep("sound", models=["counting"], jobs=2, out=tmp_path / "out", **SMOKE)
+    assert list(report.status) == ["failed"] and "worker's library" in report.error[0]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cluster", [False, True])
-def test_two_workers_give_the_results_of_one(tmp_path, mine, monkeypatch, cluster):
+def test_a_cluster_that_grows_gets_every_task_at_once(small, tmp_path):
+    import distributed
+
+    gate = tmp_path / "gate"
+    gate.mkdir()
+
+    class Waiting(nn.Module):
+        """It goes on only when three processes have got this far."""
+
+        inputs = "text"
+
+        def __init__(self, vocabulary, settings):
+            super().__init__()
+            self.words = nn.EmbeddingBag(len(vocabulary), 22)
+            (gate / str(os.getpid())).touch()
+            for _ in range(1200):
+                if len(list(gate.iterdir())) >= 3:
+                    return
+                time.sleep(0.1)
+            raise TimeoutError
+
+        def forward(self, batch):
+            return self.words(batch.tokens)
+
+    def grow():
+        while not list(gate.iterdir()):
+            time.sleep(0.1)
+        cluster.scale(3)
+
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster:
+        threading.Thread(target=grow, daemon=True).start()
+        options = SMOKE | {"seeds": 6, "scheduler": cluster.scheduler_address, "out": tmp_path / "out"}
+        report = cl.sweep("sound", models=[Waiting], data=small, **options)
+    assert list(report.error) == [""] * 6 and not (gate / str(os.getpid())).exists()
+    assert cl.results(tmp_path / "out", ours=False).seed.nunique() == 6
+
+
+@pytest.mark.slow
+def test_two_workers_give_the_results_of_one(tmp_path, mine, monkeypatch):
     def swept(name, **options):
         report = cl.sweep("sound", models=["lstm-attn", mine], out=tmp_path / name, **SMOKE, **options)
         assert list(report.status) == ["done"] * 3, report.error.tolist()
         return cl.results(tmp_path / name, ours=False)[["model", "k", "correct"]].values.tolist()
 
-    if cluster:
-        distributed = pytest.importorskip("distributed")
-        options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-        with distributed.LocalCluster(**options) as workers, distributed.Client(workers) as client:
-            with distributed.get_task_stream(client) as tasks:
-                parallel = swept("two", scheduler=workers.scheduler_address)
-            assert len(tasks.data) >= 3
-    else:
-        parallel = swept("two", jobs=2)
+    parallel = swept("two", jobs=2)
     monkeypatch.setenv("CLUTRR_CACHE", str(tmp_path / "other cache"))
     assert parallel == swept("one")

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import clutrr_lib as cl
-from clutrr_lib.experiments.learn import hold_out
 from clutrr_lib.experiments.loop import _stalled, training_batches
+from clutrr_lib.experiments.train import hold_out
 from clutrr_lib.models import hardware
 from clutrr_lib.models.contract import is_trained
 from clutrr_lib.models.layers import BiLSTM
@@ -29,7 +29,7 @@ def test_every_model_trains_scores_and_reloads(small, tiny_bert, model):
     assert answers == list(run.predictions.prediction)
     assert run.overall == sum(a == p.answer for a, p in zip(answers, small.test, strict=True)) / 20
     assert list(run.accuracy) == ["1.2_test", "1.5_test"]
-    assert sorted(path.name for path in run.folder.iterdir()) == [
+    assert sorted(path.name for path in run.folder.glob("[!.]*")) == [
         "predictions.json",
         "run.json",
         "weights.pt",
@@ -110,8 +110,8 @@ def test_an_interrupted_run_resumes_to_the_same_result(small, tmp_path, interrup
     options, begun = interrupted
     with pytest.raises(cl.ClutrrError, match="unfinished"):
         cl.load_run(tmp_path / "run")
-    resumed = cl.train("mac", small, out=tmp_path / "run", **options)
-    cl.train("mac", small, out=tmp_path / "run", **options)  # finished: only loaded
+    resumed = cl.train("mac", small, out=tmp_path / "run", resume=True, **options)
+    cl.train("mac", small, out=tmp_path / "run", resume=True, **options)  # finished: only loaded
     assert begun == [0, 1, 2, 2, 3]
     unbroken = cl.train("mac", small, **options)
     assert same_weights(resumed, unbroken) and list(resumed.history.loss) == list(unbroken.history.loss)
@@ -121,7 +121,7 @@ def test_a_damaged_checkpoint_is_a_clear_error(small, tmp_path, interrupted):
     path = tmp_path / "run" / "checkpoint-0.pt"
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(cl.ClutrrError, match="checkpoint-0.pt is missing or damaged. Delete it"):
-        cl.train("mac", small, out=path.parent, **interrupted[0])
+        cl.train("mac", small, out=path.parent, resume=True, **interrupted[0])
 
 
 def test_damaged_or_newer_runs_are_clear_errors(small):
@@ -174,7 +174,7 @@ def test_a_run_near_the_floor_says_so_each_time_with_a_cause(changes, cause):
     data = cl.Dataset({"train": [replace(p, answer=a) for p, a in zip(data.train, answers, strict=True)]})
     for _ in range(2):
         with pytest.warns(match=f"gin ended near the majority floor.*{cause}"):
-            cl.train("gin", data, **{"preset": "class", "progress": False} | changes)
+            cl.train("gin", data, **{"preset": "class", "progress": False, "resume": True} | changes)
 
 
 def test_a_run_that_learns_has_no_warning():
@@ -211,8 +211,8 @@ def test_cuda_with_mixed_precision_follows_the_cpu(small, tiny_bert, model):
     options = SMOKE | {
         "encoder": tiny_bert if "bert" in model else "",
         "entities": "fixed",
-        "word_dropout": 0,
     }
+    options |= {"word_dropout": 0} if "reader" in model else {}
     if model == "mac":
         options["teacher"] = cl.train("gin", small, device="cuda", **SMOKE)
     gpu, cpu = (cl.train(model, small, device=device, **options) for device in ("cuda", "cpu"))

@@ -1,6 +1,5 @@
-"""A model declares itself: what it inherits, its own settings, and the settings that it uses."""
+"""A model declares itself: what it inherits, and its own settings."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +8,11 @@ import torch
 from torch import nn
 
 import clutrr_lib as cl
-from clutrr_lib.experiments.probe import probe
-from clutrr_lib.models.configure import LOOP, configure, settings_for, settings_used
-from clutrr_lib.models.contract import is_trained, model_class
+from clutrr_lib.models.configure import configure, settings_for
 from clutrr_lib.models.gnn import GAT
-from clutrr_lib.models.layers import StoryEncoder
 from clutrr_lib.models.reader import Reader
-from clutrr_lib.models.registry import MODELS
 from clutrr_lib.models.rule_learner import RuleLearner
-from clutrr_lib.models.settings import PRESETS, TYPES
+from clutrr_lib.models.settings import PRESETS
 
 SMOKE = {"preset": "smoke", "progress": False}
 
@@ -124,49 +119,10 @@ def test_a_further_argument_needs_a_default(small):
         cl.train(Needy, small)
 
 
-@pytest.mark.parametrize(
-    ("model", "change"),
-    [
-        ("gat", {"doubt": 0.3}),
-        ("mac", {"temperature": 2}),
-        ("counting", {"epochs": 2}),
-        (Bag, {"dropout": 0.3}),
-    ],
-)
-def test_an_unused_setting_gets_a_warning_and_no_new_run_or_label(small, tmp_path, model, change):
-    with pytest.warns(match=f"does not use {next(iter(change))}"):
-        run = cl.train(model, small, **change, **SMOKE)
-    assert run.folder == cl.train(model, small, **SMOKE).folder
-    with pytest.warns(match="does not use"):
-        report = cl.sweep(
-            "baselines", models=[model], data=small, out=tmp_path, dry_run=True, **change, **SMOKE
-        )
-    assert set(report.model) == {run.record["model"]}
-
-
-def test_a_users_model_uses_what_its_layers_read_and_what_it_declares(small):
-    class Mine(Bag):
-        uses = ("doubt",)
-
-        def __init__(self, vocabulary, settings):
-            super().__init__(vocabulary, settings)
-            self.encoder = StoryEncoder(vocabulary, settings)
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*does not use")
-        run = cl.train(Mine, small, hidden=5, doubt=0.3, **SMOKE)
-    assert (run.network.encoder.width, run.settings.doubt) == (10, 0.3)
-
-
-@pytest.mark.parametrize("name", [*filter(is_trained, MODELS)])
-def test_a_built_in_model_declares_exactly_the_settings_that_it_reads(small, tiny_bert, name):
-    cls = model_class(name)
-    settings, own = configure(cls, "smoke", {"encoder": tiny_bert, "finetune": True})
-    behaviour, read = probe(cls, small, settings, own)
-    ignored = LOOP | {"bucket"} | ({"sparsity"} if cls.builds_on else set())  # its reasoner is not trained
-    assert (
-        behaviour and read & TYPES.keys() - ignored == settings_used(cls, settings) & TYPES.keys() - ignored
-    )
+@pytest.mark.parametrize("change", [{"readers": 0}, {"doubt": 1}, {"word_dropout": -0.1}, {"sparsity": -1}])
+def test_the_readers_check_their_own_settings(small, change):
+    with pytest.raises(cl.ClutrrError, match=f"{next(iter(change))} must be"):
+        cl.train("latent-reader", small, **change, **SMOKE)
 
 
 def test_a_users_class_is_not_taken_for_ours_by_its_name(small):

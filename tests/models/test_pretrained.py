@@ -1,10 +1,9 @@
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoTokenizer
+from transformers import logging
 
 import clutrr_lib as cl
 from clutrr_lib.models.bert import Bert
@@ -53,16 +52,14 @@ def test_an_encoder_without_its_vocabulary_is_an_error(tiny_bert, tmp_path):
         Pretrained(cl.Settings(encoder=str(tmp_path / "half")))
 
 
-def test_a_half_downloaded_tokenizer_is_fetched(tiny_bert, tmp_path, monkeypatch):
-    shutil.copy(Path(tiny_bert, "config.json"), tmp_path)
-    load = AutoTokenizer.from_pretrained
-    monkeypatch.setattr(
-        AutoTokenizer,
-        "from_pretrained",
-        lambda name, local_files_only=False, **_: load(tmp_path if local_files_only else tiny_bert),
+def test_loading_is_quiet_and_leaves_the_callers_logging_alone(tiny_bert, capsys):
+    before = logging.get_verbosity()
+    from_pretrained("Model", tiny_bert)
+    assert (
+        not capsys.readouterr().err
+        and logging.get_verbosity() == before
+        and logging.is_progress_bar_enabled()
     )
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: None)  # the hub answers
-    assert from_pretrained("Tokenizer", "anything").tokenize("mother") == ["mother"]
 
 
 def test_frozen_features_can_be_made_in_mixed_precision(small, tiny_bert):

@@ -27,12 +27,10 @@ def cached(tmp_path):
 
 
 def test_train_adds_one_curve_on_the_data_in_view(data, run, tmp_path):
-    explorer = cl.curve_explorer(cl.compare(run), preset="smoke")  # a table, as lesson 07 gives
+    explorer = cl.curve_explorer(cl.compare(run), data=data, preset="smoke")  # a table, as lesson 07 gives
     assert explorer.train.disabled
     title, explorer.models.value = explorer.data.value, ["counting", "gin"]
     assert "Not run on this data: gin" in explorer.status.value
-    explorer.estimate.click()
-    assert "takes roughly" in explorer.status.value and cached(tmp_path) == 1
     explorer.train.click()
     assert explorer.error.value == "" and explorer.data.value == title and explorer.train.disabled
     gin = cl.train("gin", data, preset="smoke", seed=2)
@@ -42,18 +40,18 @@ def test_train_adds_one_curve_on_the_data_in_view(data, run, tmp_path):
 
 
 def test_a_model_of_another_size_says_so(data):
-    explorer = cl.curve_explorer(cl.train("counting", data, preset="paper"), preset="smoke")
+    explorer = cl.curve_explorer(cl.train("counting", data, preset="paper"), data=[data], preset="smoke")
     explorer.models.value = ["counting", "solver"]
     explorer.train.click()
     assert {"counting", "solver (preset=smoke)"} < set(curves(explorer))
     assert "Preset: paper, smoke" in explorer.still().get_label()
 
 
-def test_data_that_is_gone_is_not_replaced_by_other_data(tmp_path):
+def test_data_that_was_not_passed_is_not_replaced_by_other_data(tmp_path):
     explorer = cl.curve_explorer(cl.train("counting", cl.generate(train_rows=9, test_rows=2, seed=77)))
     explorer.models.value = ["solver"]
     explorer.train.click()
-    assert "Keep them in a variable" in explorer.error.value
+    assert "data=data" in explorer.error.value
     assert cached(tmp_path) == 1 and not explorer.train.disabled
 
 
@@ -97,8 +95,8 @@ def test_bad_lengths_leave_no_old_chart(run):
     assert not explorer.error.value and "counting" in curves(explorer)
 
 
-def test_train_answers_at_once_and_an_interrupt_is_one_line(run, monkeypatch):
-    explorer, said = cl.curve_explorer(run, preset="smoke"), []
+def test_train_answers_at_once_and_an_interrupt_is_one_line(data, run, monkeypatch):
+    explorer, said = cl.curve_explorer(run, data=data, preset="smoke"), []
     explorer.models.value = ["solver", "gin"]
     explorer.status.observe(lambda change: said.append(change.new), "value")
 
@@ -119,6 +117,17 @@ def test_under_noise_the_published_numbers_are_the_tables(run):
     assert curves(explorer) == {"gat, published (Sinha 2019, Table 2)": [accuracy] * 2}
     explorer.train_k.value = "3,4"
     assert curves(explorer) == {} and "The papers give no numbers" in explorer.caption.value
+
+
+def test_the_clean_robustness_release_gets_its_tables_number_and_no_curve():
+    results = cl.results(data="7c5b0e70", models="gat")
+    [accuracy] = (
+        published().query("item == 'Table 2' and model == 'gat' and train_noise == noise == 'clean'").accuracy
+    )
+    theirs = {name: ys for name, ys in curves(cl.curve_explorer(results)).items() if "published" in name}
+    assert theirs == {"gat, published (Sinha 2019, Table 2)": [accuracy] * 2}
+    figure = cl.plot_generalization(results, published=True)
+    assert not [line for ax in figure.axes for line in ax.lines if "published" in line.get_label()]
 
 
 def test_it_opens_on_your_runs_or_else_on_data_that_needs_no_download(run):

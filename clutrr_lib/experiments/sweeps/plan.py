@@ -1,7 +1,9 @@
-"""From a grid and the user's choices to a list of runs, each with its recipe and the name of its file."""
+"""From a grid and the user's choices to a list of jobs, and which of them a folder has records of."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -9,61 +11,19 @@ from typing import Any
 from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError, as_list, check_choice
-from clutrr_lib.experiments.checkpoints import DamagedFile
 from clutrr_lib.experiments.grids import GRIDS, Job
-from clutrr_lib.experiments.recipe import Recipe, make_recipe, warn_of_unused
-from clutrr_lib.experiments.record import Record, make_label, read_record
-from clutrr_lib.experiments.results import REDO, is_ours
-from clutrr_lib.experiments.train import data_details
-from clutrr_lib.models.configure import own_defaults
+from clutrr_lib.experiments.key import definition_of, describe_model
+from clutrr_lib.experiments.record import Record, data_details, make_label, read_record
+from clutrr_lib.experiments.results import is_ours
+from clutrr_lib.experiments.store import DamagedFile, read_json
+from clutrr_lib.models.configure import changed, own_defaults
 from clutrr_lib.models.contract import model_class
-from clutrr_lib.models.registry import built_in_name
+from clutrr_lib.models.registry import built_in_name, name_of, place_of
 from clutrr_lib.models.settings import LOSS_WEIGHTS, TYPES, Settings
-from clutrr_lib.storage import digest, slug
+from clutrr_lib.storage import digest
 
-
-@dataclass(frozen=True)
-class PlannedRun:
-    job: Job
-    recipe: Recipe
-    teacher: Recipe | None
-    own_data: str  # a digest of the user's data; "" for a grid's
-
-    @property
-    def label(self) -> str:
-        """It shows every setting that differs from the preset's, but for the weights of the losses."""
-        shown = {name: value for name, value in self.recipe.changed.items() if name not in LOSS_WEIGHTS}
-        if self.teacher and model_class(self.teacher.model).inputs == "text":
-            shown["teacher"] = self.teacher.name
-        return make_label(self.recipe.name, shown, self.recipe.settings)
-
-    def paths(self, folder: Path) -> list[Path]:
-        """Where its record is to go, and then where else it may be found.
-
-        The name changes with the code. The project's own records are kept from commit to commit, as format
-        1 kept those of every built-in model, so their names depend on the settings alone.
-        """
-        recipe, teacher = self.recipe, self.teacher.version if self.teacher else ""
-        keys = [digest(recipe.preset, recipe.version, teacher, self.own_data)[:10]]
-        if not recipe.code and not self.own_data:
-            defaults = asdict(Settings())
-            changed = {
-                name: value for name, value in asdict(recipe.settings).items() if value != defaults[name]
-            }
-            lasting = digest(recipe.preset, changed, None)[:6]
-            keys = [lasting] if is_ours(folder) else [*keys, lasting]
-        start = f"{slug(self.job.data)}_{slug(self.label)}_seed{self.job.seed}"
-        return [folder / f"{start}_{key}.json" for key in keys]
-
-    def record(self, folder: Path) -> Record | None:
-        """Its record, if the folder has a whole one."""
-        for path in self.paths(folder):
-            if path.exists():
-                try:
-                    return read_record(path, REDO)
-                except DamagedFile:
-                    continue
-        return None
+VERSIONS = ".versions.json"  # in a sweep's folder: the definition of each user's class that was swept last
+Plan = dict[str, Any]  # the fields of a job's record that are known beforehand
 
 
 def choose_jobs(
@@ -125,29 +85,66 @@ def _variants(changes: dict[str, Any], own: dict[str, Any]) -> list[dict[str, An
     return [dict(zip(values, choice, strict=True)) for choice in product(*values.values())]
 
 
-def plan_runs(
-    jobs: list[Job], preset: str, data_of: Callable[[Job], Dataset] | None = None
-) -> list[PlannedRun]:
-    """The distinct runs among some jobs. `data_of` is called only for a user's model, which is probed."""
-    recipes: dict[Any, Recipe] = {}
-    digests: dict[Any, str] = {}
+def choose_versions(jobs: list[Job], version: str | None, folder: Path, resume: bool) -> dict[str, str]:
+    """The version of each user's class, by its place. To `resume` is to take that of the sweep before."""
+    classes = {model_class(model) for model in {job.model for job in jobs}}
+    users = [cls for cls in classes if not built_in_name(cls)]
+    if len({name_of(cls) if version else place_of(cls) for cls in users}) < len(users):
+        raise ClutrrError("Two of these models have one name. Rename one of the classes.")
+    if version is not None:
+        return dict.fromkeys(map(place_of, users), version)
+    earlier = swept_versions(folder)
+    if not resume and (again := sorted(name_of(cls) for cls in users if place_of(cls) in earlier)):
+        advice = "If its code has not changed, resume=True or --resume keeps the runs that are done."
+        warnings.warn(
+            f"{folder} has a sweep of {again[0]} already, and this one starts afresh. {advice}", stacklevel=3
+        )
+    return {
+        place_of(cls): definition_of(cls, earlier.get(place_of(cls)) if resume else None) for cls in users
+    }
 
-    def recipe_of(job: Job) -> Recipe:
-        is_users = not built_in_name(model_class(job.model))
-        key = (job.model, job.size(preset), repr(job.changes), job.data_key if is_users else None)
-        if key not in recipes:
-            data = data_of(job) if is_users and data_of else None
-            recipes[key] = make_recipe(job.model, data, job.size(preset), job.changes)
-        return recipes[key]
 
-    runs: dict[Path, PlannedRun] = {}
+def swept_versions(folder: Path) -> dict[str, str]:
+    return read_json(folder / VERSIONS, "Delete it.")["versions"] if (folder / VERSIONS).exists() else {}
+
+
+def plan(jobs: list[Job], preset: str, versions: Mapping[str, str]) -> list[tuple[Job, Plan]]:
+    """The distinct jobs, each with its plan."""
+    own_data = {id(job.own_data): job.own_data for job in jobs if job.own_data}
+    digests = {key: digest(data.fingerprint, data_details(data)) for key, data in own_data.items()}
+    classes = {model: model_class(model) for model in {job.model for job in jobs}}
+    distinct: dict[str, tuple[Job, Plan]] = {}
     for job in jobs:
-        if job.data_key not in digests:
-            own = job.own_data
-            digests[job.data_key] = digest(own.fingerprint, data_details(own)) if own else ""
-        teacher = recipe_of(job.teacher_job) if job.distilled else None
-        run = PlannedRun(job, recipe_of(job), teacher, digests[job.data_key])
-        runs.setdefault(run.paths(Path())[0], run)
-    for recipe in {(recipe.name, recipe.unused): recipe for recipe in recipes.values()}.values():
-        warn_of_unused(recipe)
-    return list(runs.values())
+        about = describe_job(job, preset, versions.get(place_of(classes[job.model])))
+        about |= {"data": job.data, "own_data": digests.get(id(job.own_data), ""), "seed": job.seed}
+        distinct.setdefault(digest(about), (job, about))
+    return list(distinct.values())
+
+
+def describe_job(job: Job, preset: str, version: str | None) -> Plan:
+    """A sweep's label shows every setting that differs from the preset's, but for the losses' weights."""
+    cls, size = model_class(job.model), job.size(preset)
+    teacher = describe_job(job.teacher_job, preset, None) if job.distilled else None
+    about = describe_model(cls, size, job.changes, version, teacher)
+    settings = Settings(**about["settings"])
+    different = changed(cls, size, settings, about["own_settings"])
+    shown = {name: value for name, value in different.items() if name not in LOSS_WEIGHTS}
+    if teacher and teacher["inputs"] == "text":
+        shown["teacher"] = teacher["model"]
+    return about | {"label": make_label(about["model"], shown, settings)}
+
+
+def find_records(plans: list[Plan], folder: Path) -> list[Record | None]:
+    """Each plan's record, if the folder has a whole one. The project's own count whatever code made them."""
+    fields = ["data", "own_data", "seed", "label", "preset", "settings", "own_settings", "code"]
+    fields += [] if is_ours(folder) else ["version"]
+
+    def identity(about: Mapping[str, Any]) -> str:
+        return digest([about.get(name, "") for name in fields])
+
+    found = {}
+    for path in folder.glob("[!.]*.json"):
+        with suppress(DamagedFile):  # its run is made again
+            record = read_record(path, "")
+            found[identity(record)] = record
+    return [found.get(identity(about)) for about in plans]

@@ -2,23 +2,32 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 from tqdm.auto import tqdm
 
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError, check_choice
-from clutrr_lib.experiments.grids import Job, make_data
+from clutrr_lib.experiments.grids import make_data
 from clutrr_lib.experiments.results import protect_figures
+from clutrr_lib.experiments.store import write_json
 from clutrr_lib.experiments.sweeps.estimate import minutes
-from clutrr_lib.experiments.sweeps.plan import choose_jobs, plan_runs
-from clutrr_lib.experiments.sweeps.workers import library_commit, work, workers
+from clutrr_lib.experiments.sweeps.plan import (
+    VERSIONS,
+    choose_jobs,
+    choose_versions,
+    find_records,
+    plan,
+    swept_versions,
+)
+from clutrr_lib.experiments.sweeps.workers import Task, library_commit, on_a_cluster, on_this_computer, work
 from clutrr_lib.models.settings import PRESETS
-from clutrr_lib.storage import clear_leftovers, writing_to
+from clutrr_lib.storage import clear_leftovers, digest, writing_to
 
 
 def sweep(
@@ -29,6 +38,8 @@ def sweep(
     seeds: int | None = None,
     preset: str = "paper",
     out: str | Path | None = None,
+    resume: bool = False,
+    version: str | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     dry_run: bool = False,
@@ -44,9 +55,12 @@ def sweep(
         seeds: How many seeds to run, from 0.
         preset: "paper", "class" or "smoke".
         out: The folder for the records. By default it is build/sweeps/PRESET.
+        resume: Keep the finished runs of your own models, and continue the unfinished ones. This says
+            that their code has not changed. Built-in models always resume.
+        version: A name for the code of your own models, as for `train`.
         jobs: How many runs go at a time, with one thread each.
         scheduler: The address of a Dask cluster to run on.
-        dry_run: Only list the runs, with an estimate of the minutes that each will take.
+        dry_run: Only list the runs, with their minutes where the project's own records tell the pace.
         progress: Whether to show a progress bar.
         **changes: Fields of `Settings`, and the models' own settings. A list gives a run for each value.
     """
@@ -56,33 +70,38 @@ def sweep(
     check_choice("preset", preset, PRESETS)
     folder = Path(out or Path("build", "sweeps", preset)).expanduser().resolve()
     protect_figures(folder, preset)
-    made: dict[str, Dataset] = {}
+    chosen = choose_jobs(name, models, data, seeds, changes)
+    versions = choose_versions(chosen, version, folder, resume)
+    runs = plan(chosen, preset, versions)
+    plans = [about for _, about in runs]
+    is_done = [
+        record is not None and (resume or record["built_in"]) for record in find_records(plans, folder)
+    ]
+    to_do = [run for run, done in zip(runs, is_done, strict=True) if not done]
+    report = pd.DataFrame({"data": p["data"], "model": p["label"], "seed": p["seed"]} for p in plans)
+    if dry_run:
+        report["status"] = ["done" if done else "to do" for done in is_done]
+        report["minutes"] = 0.0
+        report.loc[report.status == "to do", "minutes"] = pd.array(minutes(to_do, preset), float)
+        return report
 
-    def data_of(job: Job) -> Dataset:
-        if not job.own_data and job.data not in made:
-            made[job.data] = make_data(job.data, preset)
-        return job.own_data or made[job.data]
-
-    runs = plan_runs(choose_jobs(name, models, data, seeds, changes), preset, data_of)
-    to_do = [run for run in runs if not run.record(folder)]
     errors = {}
-    if to_do and not dry_run:
+    if to_do:
         with writing_to(folder):
             clear_leftovers(folder)
+        if versions and version is None:
+            write_json(folder / VERSIONS, {"versions": swept_versions(folder) | versions})
+        made = {name: make_data(name, preset) for name in {job.data for job, _ in to_do if not job.own_data}}
         commit = library_commit()
-        tasks = [joblib.delayed(work)(run, data_of(run.job), folder, commit) for run in to_do]
-        with workers(jobs, scheduler) as parallel:
-            errors = dict(tqdm(parallel(tasks), desc="runs", total=len(tasks), disable=not progress))
-
-    report = pd.DataFrame({"data": run.job.data, "model": run.label, "seed": run.job.seed} for run in runs)
-    records = [run.record(folder) for run in runs]
-    if dry_run:
-        report["status"] = ["done" if record else "to do" for record in records]
-        report["minutes"] = 0.0
-        report.loc[report.status == "to do", "minutes"] = minutes(to_do, preset) if to_do else 0.0
-        return report
-    report["error"] = [errors.get(run.paths(folder)[0], "") for run in runs]
-    report["status"] = ["done" if record else "failed" for record in records]
+        tasks: list[Task] = []
+        for job, about in to_do:
+            function = partial(work, replace(job, own_data=None), about, folder, resume, commit)
+            tasks.append((function, job.own_data or made[job.data]))
+        outcomes = on_a_cluster(tasks, scheduler) if scheduler else on_this_computer(tasks, jobs)
+        errors = dict(tqdm(outcomes, desc="runs", total=len(tasks), disable=not progress))
+    records = find_records(plans, folder)
+    report["error"] = [errors.get(digest(about), "") for about in plans]
+    report["status"] = ["failed" if error else "done" for error in report.error]
     if found := [record["warning"] for record in records if record and record.get("warning")]:
         more = f" So did {len(found) - 1} more; each record has its `warning`." if len(found) > 1 else ""
         warnings.warn(found[0] + more, stacklevel=2)

@@ -16,9 +16,9 @@ from torch.nn.functional import one_hot
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.kinship.relations import KIND_OF, KINDS
 from clutrr_lib.models.batch import PERSON, UNKNOWN, Batch
-from clutrr_lib.models.contract import Model
+from clutrr_lib.models.contract import Explanation, Model
 from clutrr_lib.models.encoding import Ragged, encode, is_name, tokenize
-from clutrr_lib.models.explain import Explanation, explain
+from clutrr_lib.models.explain import explain
 from clutrr_lib.models.pretrained import SMALL_BERT, Pretrained, WordVectors, tokenizer_of
 from clutrr_lib.models.proofs import K
 from clutrr_lib.models.reader import facts
@@ -26,7 +26,7 @@ from clutrr_lib.models.reader.augment import join, stretch
 from clutrr_lib.models.reader.fact_scorer import FactScorer, agree, count_facts, female_scores
 from clutrr_lib.models.reader.spelling import respell
 from clutrr_lib.models.rule_learner import RuleLearner
-from clutrr_lib.models.settings import Settings
+from clutrr_lib.models.settings import Settings, checked
 
 RARE = 0.0002  # a word with less than this share of the training text is rare
 RARE_DROPOUT = 0.8  # the rarest words are dropped this much more often than `word_dropout` says
@@ -47,32 +47,46 @@ class Reading(NamedTuple):
 
 
 class FactReader(Model):
-    """Fact scorers vote on the facts, and a rule learner answers. A subclass says how they learn."""
+    """Fact scorers vote on the facts, and a rule learner answers. A subclass says how they learn.
+
+    Args:
+        readers: How many fact scorers vote.
+        word_dropout: The share of common words hidden in training.
+        doubt: The chance that a sentence tells its fact backwards.
+    """
 
     inputs = "text"
+    packages = ("transformers",)
     presets = {
         "paper": TRAINING | FULL_SIZE | {"encoder": SMALL_BERT, "dropout": 0.2, "word_dropout": 0.25},
         "class": TRAINING | {"learning_rate": 0.01, "dropout": 0.1},
     }
-    uses: tuple[str, ...] = (*Pretrained.uses, "embedding", "hidden", "layers", "dropout")
-    uses += ("readers", "word_dropout", "doubt")
     explains = True
     hint = 0.0  # added to the score of a word such as "son", one of the 22 answers, for its own kind
 
-    def __init__(self, vocabulary: list[str], settings: Settings) -> None:
+    def __init__(
+        self,
+        vocabulary: list[str],
+        settings: Settings,
+        readers: int = 1,
+        word_dropout: float = 0.1,
+        doubt: float = 0.05,
+    ) -> None:
         super().__init__()
         self.settings, self.vocabulary = settings, vocabulary
-        width, readers = settings.embedding, range(settings.readers)
-        self.words = nn.ModuleList(nn.Embedding(len(vocabulary), width) for _ in readers)
+        self.word_dropout = checked("word_dropout", word_dropout, float, is_share=True)
+        self.doubt = checked("doubt", doubt, float, is_share=True)
+        width, voters = settings.embedding, range(checked("readers", readers, int))
+        self.words = nn.ModuleList(nn.Embedding(len(vocabulary), width) for _ in voters)
         for weight in self.words.parameters():
             nn.init.normal_(weight, std=0.1)
         self.seen = nn.Buffer(torch.zeros(len(vocabulary)))  # how often training has met each word
-        self.scorers = nn.ModuleList(FactScorer(settings) for _ in readers)
+        self.scorers = nn.ModuleList(FactScorer(settings) for _ in voters)
         self.dropout = nn.Dropout(settings.dropout)
         self.pretrained: Pretrained | WordVectors | None = None
         if settings.encoder:
             self.pretrained = Pretrained(settings) if settings.finetune else WordVectors(settings)
-            self.project = nn.ModuleList(nn.Linear(self.pretrained.width, width) for _ in readers)
+            self.project = nn.ModuleList(nn.Linear(self.pretrained.width, width) for _ in voters)
         self.reasoner = RuleLearner(vocabulary, settings)
 
     def prepare(self, puzzles: Sequence[Puzzle]) -> dict[str, Ragged]:
@@ -105,7 +119,7 @@ class FactReader(Model):
 
         # Rare words are dropped most, so that the scorer learns constructions and not templates.
         rarity = RARE / (RARE + self.seen[tokens] / (self.seen.sum() + 1))
-        drop_rate = self.settings.word_dropout + RARE_DROPOUT * rarity
+        drop_rate = self.word_dropout + RARE_DROPOUT * rarity
         drop_word = in_training_with_chance(drop_rate) & (tokens > PERSON)
         words = self.words[i](tokens.masked_fill(drop_word, UNKNOWN))
 
@@ -143,7 +157,7 @@ class FactReader(Model):
 
     def beliefs(self, reading: Reading) -> tuple[Tensor, Tensor]:
         """The scorers' joint beliefs in facts [B, P, P, K] and genders [B, P, 2]."""
-        return facts.vote(reading.counts, self.settings.doubt), facts.genders(reading.female.mean(0))
+        return facts.vote(reading.counts, self.doubt), facts.genders(reading.female.mean(0))
 
     def read(self, batch: Batch) -> tuple[Tensor, Tensor]:
         return self.beliefs(self.run_scorers(batch))

@@ -14,23 +14,26 @@ from clutrr_lib.models.batch import Batch, Output
 from clutrr_lib.models.reader import facts
 from clutrr_lib.models.reader.base import FactReader
 from clutrr_lib.models.rule_learner import asked, word_scores
-from clutrr_lib.models.settings import Settings
+from clutrr_lib.models.settings import Settings, checked
 
 RULE_LEARNING_RATE = 0.1
 CUTOFF = 0.6  # it predicts with the rules this strong. Fainter ones make up for sentences told backwards
 
 
 class LatentReader(FactReader):
-    """Its own settings are the `hint` of base.py, which ties the kinds to the words, and a `fact_cost`."""
-
-    presets = {"paper": {"sparsity": 0.015}, "class": {"sparsity": 0.015}}
-    uses = ("sparsity",)
+    """Its further settings are the `hint` of base.py, and what it pays for a fact and for a rule."""
 
     def __init__(
-        self, vocabulary: list[str], settings: Settings, hint: float = 8.0, fact_cost: float = 0.1
+        self,
+        vocabulary: list[str],
+        settings: Settings,
+        hint: float = 8.0,
+        fact_cost: float = 0.1,
+        sparsity: float = 0.015,
+        **more: Any,
     ) -> None:
-        super().__init__(vocabulary, settings)
-        self.hint, self.fact_cost = hint, fact_cost
+        super().__init__(vocabulary, settings, **more)
+        self.hint, self.fact_cost, self.sparsity = hint, fact_cost, checked("sparsity", sparsity, float)
         self.reasoner.cutoff.fill_(CUTOFF)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -46,7 +49,7 @@ class LatentReader(FactReader):
         # Each scorer has to prove the answer by itself, so their readings count as so many stories.
         scorers, stories = reading.counts.shape[:2]
         query, counts = batch.query.repeat(scorers, 1), reading.counts.flatten(0, 1)
-        read = facts.mix_with_inverse(facts.fact_probabilities(counts)[0], self.settings.doubt)
+        read = facts.mix_with_inverse(facts.fact_probabilities(counts)[0], self.doubt)
         rules = self.reasoner.all_rules()
         with torch.autocast(rules.device.type, enabled=False):  # proofs start too faint for 16 bits
             kinds = asked(sum_over_all_paths(without_asked_pair(read, query), rules), query)  # [R * B, K]
@@ -56,7 +59,7 @@ class LatentReader(FactReader):
         # As in the rule learner, the costs apply only as far as answers get proved.
         facts_read = counts.sum() / 2  # each is there both ways
         reading_cost = self.fact_cost * facts_read + facts.RATE * reading.between_strangers.sum()
-        cost = reading_cost / (scorers * stories) + self.settings.sparsity * rules.sum()
+        cost = reading_cost / (scorers * stories) + self.sparsity * rules.sum()
         proved = kinds.detach().sum(-1).mean()
         # Cross-entropy normalizes the logits. Undoing that leaves the mean of the scorers' own losses.
         undo = -self.settings.ce_weight * logits.logsumexp(-1).mean()

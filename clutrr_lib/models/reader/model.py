@@ -10,7 +10,6 @@ from clutrr_lib.models.batch import Batch, Output
 from clutrr_lib.models.proofs import stated_facts
 from clutrr_lib.models.reader import facts
 from clutrr_lib.models.reader.base import FactReader, Reading
-from clutrr_lib.models.reader.stored_names import StoredNames
 from clutrr_lib.models.settings import Settings
 
 
@@ -21,10 +20,9 @@ class Reader(FactReader):
     trains_on_facts = True
     builds_on = "rule-learner"
 
-    def __init__(self, vocabulary: list[str], settings: Settings) -> None:
-        super().__init__(vocabulary, settings)
+    def __init__(self, vocabulary: list[str], settings: Settings, **more: Any) -> None:
+        super().__init__(vocabulary, settings, **more)
         self.reasoner.requires_grad_(False)
-        self.names: StoredNames | None = None
 
     def loss(self, reading: Reading, batch: Batch) -> Tensor:
         """The training graph says which facts to read, which not to, and who is female."""
@@ -33,7 +31,7 @@ class Reader(FactReader):
         female = batch.gender[known].float().expand_as(guesses)
         gender_loss = binary_cross_entropy_with_logits(guesses, female, reduction="sum")
         rules = self.reasoner.rules().round()
-        fact_loss = facts.loss(reading.counts, stated_facts(batch), rules, self.settings.doubt)
+        fact_loss = facts.loss(reading.counts, stated_facts(batch), rules, self.doubt)
         stranger_loss = facts.RATE * reading.between_strangers.sum()  # -log P(no such fact)
         scorers, stories = reading.counts.shape[:2]
         return (gender_loss + fact_loss + stranger_loss) / (scorers * stories)
@@ -48,19 +46,3 @@ class Reader(FactReader):
             logits = self.reasoner.answer(believed, genders, batch.query)
         has_graph = batch.facts.shape[1] > 0
         return Output(logits, story, loss=self.loss(reading, batch) if has_graph else None)
-
-    # The rest is for weights that 0.1.0 stored, which read names too.
-
-    def _load_from_state_dict(self, weights: dict[str, Any], prefix: str, *more: Any) -> None:
-        for name in ("mark", "name_gender"):
-            if prefix + name in weights:
-                weights[f"{prefix}names.{name}"] = weights.pop(prefix + name)
-        if f"{prefix}names.mark" in weights:
-            self.names = StoredNames(self)
-        super()._load_from_state_dict(weights, prefix, *more)
-
-    def show_name(self, token: str) -> str:
-        return token.strip("[]") if self.names else super().show_name(token)
-
-    def run_scorers(self, batch: Batch) -> Reading:
-        return self.names(self, batch) if self.names else super().run_scorers(batch)

@@ -8,7 +8,7 @@ from clutrr_lib.data.puzzle import NAME, Puzzle
 from clutrr_lib.kinship.relations import WORDS, Fact
 
 if TYPE_CHECKING:
-    from clutrr_lib.models.explain import Explanation
+    from clutrr_lib.models.contract import Explanation
 
 PROVED = 0.5  # the confidence from which an answer counts as proved
 OTHER_TIE = re.compile(  # ties that none of the 22 words can state

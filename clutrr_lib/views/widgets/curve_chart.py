@@ -19,28 +19,29 @@ PAPER_DASHES = {"Sinha 2019": "dot", "Dong 2020": "dashdot"}
 Published = list[tuple[str, str, pd.DataFrame]]  # a paper, a model, and its numbers
 
 
-def published_numbers(models: Sequence[str], train_k: str, noise: str) -> Published:
-    """The papers' curves for this setting. Under noise they have none, but their tables give one number."""
+def published_numbers(models: Sequence[str], data: str, train_k: str, noise: str) -> Published:
+    """The papers' curves for this setting. On robustness data, their tables' one number instead."""
     if not models:
         return []
     wanted = pd.DataFrame([(model, k) for model in models for k in range(2, 11)], columns=["model", "k"])
-    wanted = wanted.assign(train_k=train_k, train_noise=noise, noise=noise)
+    wanted = wanted.assign(data=data, train_k=train_k, train_noise=noise, noise=noise)
     return summary.published_for(wanted, "k") or summary.published_for(wanted, "noise")
 
 
 def chart(rows: pd.DataFrame, theirs: Published, lengths: list[int]) -> go.Figure:
     """Accuracy against k for each model in the `rows`, with the training `lengths` shaded."""
+    rows = summary.splits_apart(rows)
     inputs = dict.fromkeys(model for _, model, _ in theirs) | dict(zip(rows.model, rows.inputs, strict=True))
     looks = styles(inputs.items())
     traces = []
     if len(rows):
         for model, points in summary.summarize(rows, "k").sort_values("k").groupby("model"):
             traces += [_band(points, model, looks[model]), _line(points, model, looks[model])]
-        floor = summary.floor(rows, "k")
-        xy = {"x": list(map(int, floor.index)), "y": list(floor)}
-        traces.append(
-            xy | {"name": "majority answer", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
-        )
+        for number, floor in enumerate(summary.floors(rows, "k")):
+            xy = {"x": list(map(int, floor.index)), "y": list(floor), "showlegend": number == 0}
+            traces.append(
+                xy | {"name": "majority answer", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
+            )
     for paper, model, points in theirs:
         name = f"{model}, published ({paper})"
         if points.k.isna().all():  # a table's one number, which is for no single length

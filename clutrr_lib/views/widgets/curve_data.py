@@ -3,8 +3,8 @@
 Functions here import the training code when called, since a chart of finished runs needs no torch.
 """
 
-import gc
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,11 +15,11 @@ from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import MAX_K, ClutrrError
-from clutrr_lib.experiments.checkpoints import DamagedFile
 from clutrr_lib.experiments.grids import GENERATED_ROWS, GRIDS, make_data
 from clutrr_lib.experiments.record import NO_PRESET, make_label, read_record
 from clutrr_lib.experiments.results import table
-from clutrr_lib.models.registry import MODELS
+from clutrr_lib.experiments.store import DamagedFile
+from clutrr_lib.models.registry import MODELS, class_of
 from clutrr_lib.storage import cache_folder
 
 OWN = "generated in the explorer"
@@ -55,7 +55,7 @@ def as_text(lengths: list[int]) -> str:
     return ",".join(map(str, lengths))
 
 
-def sources(curves: pd.DataFrame, lengths: list[int], noise: str, preset: str) -> dict[str, Curves]:
+def curves_by_data(curves: pd.DataFrame, lengths: list[int], noise: str, preset: str) -> dict[str, Curves]:
     """The data sets with these lengths and this noise, by their names in the list. The last is our own."""
     rows = curves[(curves.train_k == as_text(lengths)) & (curves.noise == noise)]
     own, found = f"{OWN}, {noise} k={as_text(lengths)}", {}
@@ -95,54 +95,39 @@ def with_remembered(results: pd.DataFrame, preset: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else results
 
 
-def data_of(source: Curves, preset: str) -> Dataset:
-    """The very puzzles that a source's curves were made on. A table names them only by their fingerprint."""
-    if source.rows.empty:
-        return _generated(source, preset)
-    fingerprint, size = source.rows.fingerprint.iloc[0], source.rows.preset.iloc[0]
-    in_memory = [thing for thing in gc.get_objects() if type(thing) is Dataset]
-    if data := next((data for data in in_memory if data.fingerprint == fingerprint), None):
+def data_of(curves: Curves, preset: str, given: Sequence[Dataset]) -> Dataset:
+    """The very puzzles that some curves were made on. A table names them only by their fingerprint."""
+    if curves.rows.empty:
+        return _generated(curves, preset)
+    fingerprint, size = curves.rows.fingerprint.iloc[0], curves.rows.preset.iloc[0]
+    if data := next((data for data in given if data.fingerprint == fingerprint), None):
         return data
-    if source.name.startswith(OWN):
-        data = _generated(source, size)
-    elif source.name in {job.data for grid in GRIDS.values() for job in grid()}:
-        data = make_data(source.name, size if size in GENERATED_ROWS else "paper")
+    if curves.name.startswith(OWN):
+        data = _generated(curves, size)
+    elif curves.name in {job.data for grid in GRIDS.values() for job in grid()}:
+        data = make_data(curves.name, size if size in GENERATED_ROWS else "paper")
     if data is None or data.fingerprint != fingerprint:
         raise ClutrrError(
-            f"The puzzles of {source.name} are not at hand. Keep them in a variable, as in "
-            f"data = cl.generate(...), and press Train again; or under data choose '{OWN}'."
+            f"The puzzles of {curves.name} are not at hand. Pass them, as in "
+            f"cl.curve_explorer(results, data=data); or under data choose '{OWN}'."
         )
     return data
 
 
-def seconds_to_train(models: list[str], data: Dataset, preset: str) -> float:
-    facts = sum(len(puzzle.facts) or puzzle.k or 0 for puzzle in data.train)
-    return facts * sum(_pace(model, preset) for model in models)
-
-
-def _generated(source: Curves, preset: str) -> Dataset:
-    if not source.lengths:
+def _generated(curves: Curves, preset: str) -> Dataset:
+    if not curves.lengths:
         raise ClutrrError("Give some training lengths, such as 2,3.")
-    longest = 10 if max(source.lengths) <= 10 else min(max(source.lengths) + 4, MAX_K)
+    longest = 10 if max(curves.lengths) <= 10 else min(max(curves.lengths) + 4, MAX_K)
     rows, tests = GENERATED_ROWS[preset]
     made = generate(
-        source.lengths, range(2, longest + 1), noise=source.noise, train_rows=rows, test_rows=tests
+        curves.lengths, range(2, longest + 1), noise=curves.noise, train_rows=rows, test_rows=tests
     )
-    return Dataset(made.splits, source.name, made.config)
+    return Dataset(made.splits, curves.name, made.config)
 
 
 @cache
 def _version(model: str, preset: str) -> str:
     """The digest of today's code and the preset's settings, which an outdated or altered run lacks."""
-    from clutrr_lib.experiments.recipe import make_recipe
+    from clutrr_lib.experiments.key import describe_model
 
-    return make_recipe(model, None, preset, {}).version
-
-
-@cache
-def _pace(model: str, preset: str) -> float:
-    """Seconds of training for each fact in the data."""
-    from clutrr_lib.experiments.recipe import make_recipe
-    from clutrr_lib.experiments.sweeps.estimate import seconds_per_fact
-
-    return seconds_per_fact(make_recipe(model, None, preset, {}))
+    return describe_model(class_of(model), preset, {})["version"]

@@ -1,6 +1,6 @@
 """A widget that plots generalization curves, and trains those that are missing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -8,8 +8,9 @@ import ipywidgets as ui
 import pandas as pd
 from matplotlib.figure import Figure
 
-from clutrr_lib.data.puzzle import NOISES
-from clutrr_lib.errors import check_choice
+from clutrr_lib.data.puzzle import NOISES, Dataset
+from clutrr_lib.errors import ClutrrError, as_list, check_choice
+from clutrr_lib.experiments.record import UNKNOWN
 from clutrr_lib.experiments.results import results as stored_results
 from clutrr_lib.models.registry import MODELS
 from clutrr_lib.views import summary
@@ -19,10 +20,9 @@ from clutrr_lib.views.widgets.curve_chart import bundle, caption, chart, publish
 from clutrr_lib.views.widgets.curve_data import (
     Curves,
     as_text,
+    curves_by_data,
     data_of,
     read_lengths,
-    seconds_to_train,
-    sources,
     with_remembered,
 )
 from clutrr_lib.views.widgets.panel import Panel, button, column, guarded, labelled, paragraphs, row, watch
@@ -36,18 +36,24 @@ TELLING = (
 DOWNLOADS = ("bert", "bert-lstm")  # to train these, a pretrained encoder is fetched
 
 
-def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
+def curve_explorer(
+    results: Any = None, *, data: Dataset | Sequence[Dataset] = (), preset: str = "class"
+) -> Panel:
     """Explore a results table or runs; by default the project's own.
 
     The controls are `train_k`, `noise`, `data`, `models` and `published`. The button `train` adds the missing
-    models to the data in view, and `estimate` says how long that takes. What it trains is cached, and is
+    models to the data in view. What it trains is cached, and is
     there again after a restart. `figure` is the chart, and `results` its table.
 
     Args:
         results: A table from `compare` or `results`, or runs.
+        data: The data sets of your own runs, so that `train` can add models on them.
         preset: "class" or "smoke", for the models that it trains.
     """
     check_choice("preset for the explorer", preset, ("class", "smoke"))
+    given = as_list(data)
+    if not all(isinstance(one, Dataset) for one in given):
+        raise ClutrrError("`data` takes data sets, from cl.generate(...) or cl.load(...).")
     table = summary.as_table(stored_results() if results is None else results)
     table = _best_first(table[table.k.notna()])
     train_k, noise, models = _opening(_curves(table))
@@ -68,7 +74,6 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
         data=ui.Dropdown(**labelled("data", 360)),
         published=ui.Checkbox(True, indent=False, **labelled("published", 100)),
         models=ui.SelectMultiple(options=listed, value=models, rows=20, layout={"width": "auto"}),
-        estimate=button("Estimate the time"),
         train=button(f"Train on this data ({preset} preset)"),
         status=column(),
         progress=ui.Output(),
@@ -79,17 +84,19 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
     )
 
     def on_offer() -> dict[str, Curves]:
-        return sources(_curves(panel.results), read_lengths(panel.train_k.value), panel.noise.value, preset)
+        return curves_by_data(
+            _curves(panel.results), read_lengths(panel.train_k.value), panel.noise.value, preset
+        )
 
-    def source() -> Curves:
+    def in_view() -> Curves:
         return on_offer()[panel.data.value]
 
     def shown() -> pd.DataFrame:
-        rows = source().rows
+        rows = in_view().rows
         return rows[rows.choice.isin(panel.models.value)]
 
     def missing() -> list[str]:
-        have = set(source().rows.choice)
+        have = set(in_view().rows.choice)
         return [model for model in panel.models.value if model not in have]
 
     def to_train() -> list[str]:
@@ -98,7 +105,7 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
     def list_data() -> None:
         """Offer the data sets of this setting, and show the first."""
         panel.chart.outputs, panel.caption.value, panel.status.value = (), "", ""
-        panel.train.disabled = panel.estimate.disabled = True
+        panel.train.disabled = True
         titles = list(on_offer())
         panel.data.unobserve(on_data, "value")  # one redraw is enough
         panel.data.options = titles
@@ -107,14 +114,16 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
         redraw()
 
     def redraw() -> None:
-        rows, lengths, published = shown(), source().lengths, panel.published.value
+        rows, lengths, published = shown(), in_view().lengths, panel.published.value
         theirs = (
-            published_numbers(panel.models.value, as_text(lengths), panel.noise.value) if published else []
+            published_numbers(panel.models.value, in_view().name, as_text(lengths), panel.noise.value)
+            if published
+            else []
         )
         panel.figure = chart(rows, theirs, lengths)
         panel.chart.outputs = ({"output_type": "display_data", "data": bundle(panel.figure), "metadata": {}},)
         panel.caption.value = paragraphs(escape(caption(rows, theirs, published)))
-        panel.train.disabled = panel.estimate.disabled = not to_train()
+        panel.train.disabled = not to_train()
         text = f"Not run on this data: {', '.join(absent)}." if (absent := missing()) else ""
         if others := [model for model in absent if model not in MODELS]:
             text += f" Use cl.train for {', '.join(others)}."
@@ -123,48 +132,38 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
     def say(text: str) -> None:
         panel.status.value = paragraphs(escape(text))
 
-    def estimate() -> str:
-        say("Timing a small sample…")
-        seconds = seconds_to_train(to_train(), data_of(source(), preset), preset)
-        return f"Training {', '.join(to_train())} takes roughly {max(seconds, 1):,.0f} s."
-
     def train() -> str:
-        models, chosen, notes = to_train(), source(), []
+        models, chosen, notes = to_train(), in_view(), []
         say(f"Getting the data ready for {', '.join(models)}…")
         from clutrr_lib.experiments.train import train as train_one
 
-        data = data_of(chosen, preset)
+        puzzles = data_of(chosen, preset, given)
         for number, model in enumerate(models, 1):
             redraw()
-            panel.train.disabled = panel.estimate.disabled = True
+            panel.train.disabled = True
             say(f"Training {model} ({number} of {len(models)}). To stop, interrupt the kernel.")
-            run = train_one(model, data, preset=preset, seed=chosen.seed)
+            run = train_one(model, puzzles, preset=preset, seed=chosen.seed, resume=True)
             parts = [panel.results, summary.as_table(run).assign(data=chosen.name)]
             panel.results = pd.concat([part for part in parts if len(part)], ignore_index=True)
             notes.append(run.record.get("warning") or "")
         return f"Trained {', '.join(models)}. {' '.join(notes)}"
 
-    def on_click(work: Callable[[], str]) -> Callable[[Any], None]:
-        """A button's callback for slow work, which may be interrupted, and returns what to say."""
+    def train_until_stopped() -> None:
+        if not to_train():  # a second click, which waited for the first
+            return
+        panel.train.disabled = True
+        try:
+            outcome = train()
+        except KeyboardInterrupt:
+            outcome = "Stopped. Press Train to go on from the last whole epoch."
+        finally:
+            redraw()
+        say(outcome)
 
-        def action() -> None:
-            if not to_train():  # a second click, which waited for the first
-                return
-            panel.train.disabled = panel.estimate.disabled = True
-            try:
-                outcome = work()
-            except KeyboardInterrupt:
-                outcome = "Stopped. Press Train to go on from the last whole epoch."
-            finally:
-                redraw()
-            say(outcome)
-
-        def callback(_: Any) -> None:
-            with panel.progress:  # catches the training loop's progress bars
-                guarded(action, panel.error)()
-            panel.progress.clear_output()
-
-        return callback
+    def on_train(_: Any) -> None:
+        with panel.progress:  # catches the training loop's progress bars
+            guarded(train_until_stopped, panel.error)()
+        panel.progress.clear_output()
 
     def still() -> Figure:
         if len(rows := shown()):
@@ -180,10 +179,9 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
     for control in (panel.data, panel.models, panel.published):
         control.observe(on_data, "value")
     watch([panel.train_k, panel.noise], list_data, panel.error)
-    panel.estimate.on_click(on_click(estimate))
-    panel.train.on_click(on_click(train))
+    panel.train.on_click(on_train)
     top = [row(panel.train_k, panel.noise, panel.data, panel.published)]
-    top += [row(panel.train, panel.estimate, panel.status), panel.error, panel.progress]
+    top += [row(panel.train, panel.status), panel.error, panel.progress]
     choices = ui.VBox([ui.Label("models (Ctrl- or ⌘-click for more)"), panel.models])
     panel.view = ui.VBox([*top, row(choices, panel.chart), panel.caption])
     panel.still = still
@@ -192,7 +190,8 @@ def curve_explorer(results: Any = None, *, preset: str = "class") -> Panel:
 
 def _curves(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that were tested with the noise that they were trained with, and have a length."""
-    return table[(table.noise == table.train_noise) & table.k.notna()]
+    is_alike = (table.noise == table.train_noise) | (table.train_noise == UNKNOWN)
+    return table[is_alike & table.k.notna()]
 
 
 def _best_first(table: pd.DataFrame) -> pd.DataFrame:

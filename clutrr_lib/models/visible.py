@@ -1,0 +1,37 @@
+"""What a model may see of a puzzle. Every puzzle passes through here before any of a model's code gets it."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from clutrr_lib.data.puzzle import Puzzle
+from clutrr_lib.models.contract import declared
+
+
+def visible(model: Any, puzzles: Sequence[Puzzle], training: bool = False) -> list[Puzzle]:
+    """The puzzles with only the side that a class or a network declares, their ids and their questions.
+
+    Rows that are being trained on also keep what it declares that it trains on.
+    """
+    taught = [name for name in ("answers", "facts", "proofs") if declared(model, f"trains_on_{name}")]
+    inputs, gets_chain = getattr(model, "inputs", "text"), getattr(model, "gets_chain", False)
+    return [_stripped(puzzle, inputs, gets_chain, taught if training else []) for puzzle in puzzles]
+
+
+def _stripped(puzzle: Puzzle, inputs: str, gets_chain: bool, taught: list[str]) -> Puzzle:
+    kept: dict[str, Any] = {"story": puzzle.story if inputs == "text" else ""}
+    if inputs == "graph" or "facts" in taught:
+        # Sorted by name, which is random: their order would give the chain away.
+        kept |= {"noise": tuple(sorted(puzzle.facts)), "genders": dict(sorted(puzzle.genders.items()))}
+    if gets_chain:
+        kept |= {"chain": puzzle.chain, "noise": puzzle.noise}
+    if "answers" in taught:
+        kept["answer"] = puzzle.answer
+    if "proofs" in taught:
+        kept["proof"] = puzzle.proof
+    return Puzzle(id=puzzle.id, query=puzzle.query, cast_seed=cast_seed(puzzle), **kept)
+
+
+def cast_seed(puzzle: Puzzle) -> int:
+    """Decides the people's numbers in a batch, which must not change when the story is taken away."""
+    return zlib.crc32(puzzle.story.encode()) if puzzle.cast_seed is None else puzzle.cast_seed
