@@ -75,6 +75,7 @@ def stepper(
     settings, own = configure(
         model, "paper", {"device": device, "encoder": SMALL_BERT if "bert" in model else ""}
     )
+    own |= {"nonlinear_read": False} if model == "mac" else {}  # the cell that has a fast path
     settings = replace(settings, precision="float32", bucket=False) if plain else settings
     vocabulary = build_vocabulary(rows)
     lstm, cell = (PackedLSTM, PlainCell) if plain else (layers.BiLSTM, mac.MACCell)

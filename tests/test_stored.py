@@ -13,6 +13,7 @@ from clutrr_lib.data.formats.writing import FORMATS
 from clutrr_lib.data.puzzle import FORMAT_VERSION
 from clutrr_lib.experiments.store import FORMAT
 from clutrr_lib.models.contract import is_trained
+from clutrr_lib.models.mac import MAC
 from clutrr_lib.models.registry import MODELS
 
 STORED = Path(__file__).parent / "stored"
@@ -34,7 +35,7 @@ def store(encoder, interrupt):
         "distilled": ("mac", {"teacher": cl.train("gin", data, **SMOKE)}),
         "fine-tuned": ("bert", {"encoder": "encoder", "finetune": True}),
         "voting": ("reader", {"encoder": "encoder", "readers": 2}),
-        "own settings": ("mac", {"nonlinear_read": True}),
+        "own settings": ("mac", {"nonlinear_read": False}),
     }
     runs = {}
     for name, (model, changes) in options.items():
@@ -114,6 +115,27 @@ def test_a_stored_checkpoint_trains_on_as_it_would_have(expected, interrupt):
     torch.save(checkpoint, "again/checkpoint-0.pt")
     run = cl.train("lstm-attn", data, out="again", resume=True, **UNFINISHED)
     assert begun == [0, 2] and list(run.history.loss) == pytest.approx(expected["losses"], abs=1e-4)
+
+
+def test_stored_macs_keep_their_cell_and_say_which(expected):
+    class Subclass(MAC):
+        def __init__(self, vocabulary, settings):
+            super().__init__(vocabulary, settings)
+
+    for name in {"mac", "distilled", "own settings"} & expected["runs"].keys():
+        run = cl.load_run(f"runs/{name}")
+        is_linear = not hasattr(run.network.cell, "key")
+        assert (
+            run.label.split()[1:] == ["(linear)"] * is_linear
+            and run.own_settings["nonlinear_read"] != is_linear
+        )
+    if json.loads(Path("runs/distilled/run.json").read_text())["format"] == 1:  # it recorded no own settings
+        stored = json.loads(Path("runs/mac/run.json").read_text())
+        Path("runs/mac/run.json").write_text(json.dumps(stored | {"model": "Subclass"}))
+        assert (
+            cl.load_run("runs/mac", Subclass).predict(cl.load("csv").test)
+            == expected["runs"]["mac"]["answers"]
+        )
 
 
 def test_format_1_records_of_an_edited_class_are_told_apart(tmp_path):

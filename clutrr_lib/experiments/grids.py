@@ -143,7 +143,7 @@ def _distillation() -> list[Job]:
         for seed, data in replicates
         for objective in ({}, KD_CL)
     ]
-    return controls + grid(["089907f8"], ["mac"], [{}, {"nonlinear_read": True}]) + pairs
+    return controls + grid(["089907f8"], ["mac"], [{}, {"nonlinear_read": False}]) + pairs
 
 
 SHARED = [{"entities": policy} | objective for policy in ("fixed", "shared") for objective in ({}, KD_CL)]

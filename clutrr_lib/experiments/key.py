@@ -15,7 +15,8 @@ from weakref import WeakKeyDictionary
 
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.record import Record, about_data, data_details, make_label
+from clutrr_lib.experiments.labels import make_label
+from clutrr_lib.experiments.record import Record, about_data, data_details
 from clutrr_lib.models.configure import changed, configure
 from clutrr_lib.models.contract import declared, is_trained
 from clutrr_lib.models.registry import built_in_name, name_of, place_of

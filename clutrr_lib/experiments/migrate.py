@@ -2,12 +2,15 @@
 
 Format 1  Records name no code and have no own settings. Rule learners have no cutoff, and readers take
           gender from names.
-Format 2  Four settings of the rule learner and the readers are fields of `Settings`.
+Format 2  Four settings of the rule learner and the readers are fields of `Settings`, and MAC's usual
+          cell is the linear one.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
+from clutrr_lib.experiments.labels import as_linear
 from clutrr_lib.models.registry import MODELS
 
 MOVED = {"sparsity": 0.002, "readers": 1, "word_dropout": 0.1, "doubt": 0.05}  # with their defaults
@@ -34,20 +37,37 @@ def upgrade_record(record: dict[str, Any], format: int, path: Path) -> dict[str,
         record["own_settings"] = {name: moved[name] for name in names} | record["own_settings"]
         if record["built_in"] and record["model"] == "mac":
             record["own_settings"].setdefault("nonlinear_read", False)
+        if "nonlinear_read" in record["own_settings"]:
+            record["label"] = _mac_label(record["label"], record["own_settings"]["nonlinear_read"])
     return record
+
+
+def _mac_label(label: str, is_nonlinear: bool) -> str:
+    if not is_nonlinear:
+        return as_linear(label)
+    return re.sub(r" \(nonlinear_read=True\)|, nonlinear_read=True|nonlinear_read=True, ", "", label)
 
 
 def upgrade_network(network: Any, weights: dict[str, Any]) -> None:
     """Change a new network and its stored weights in place, so that they fit and answer as they did."""
     import torch
 
+    from clutrr_lib.models.mac import MAC, MACCell, NonlinearCell
     from clutrr_lib.models.reader import Reader
     from clutrr_lib.models.rule_learner import RuleLearner
 
-    for name, layer in network.named_modules():
+    for name, layer in list(network.named_modules()):
         prefix = f"{name}." if name else ""
         if isinstance(layer, RuleLearner):
             weights.setdefault(prefix + "cutoff", torch.tensor(0.0))
+        if (
+            isinstance(layer, MAC)
+            and type(layer.cell) is NonlinearCell
+            and prefix + "cell.key.weight" not in weights
+        ):
+            layer.cell = MACCell(
+                layer.encoder.width, layer.cell.dropout.p
+            )  # a subclass that took the default
         if isinstance(layer, Reader) and prefix + "mark" in weights:
             for buffer in ("mark", "name_gender"):
                 layer.register_buffer(buffer, weights[prefix + buffer])

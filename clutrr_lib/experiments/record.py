@@ -124,34 +124,3 @@ def _problem(content: dict[str, Any]) -> str | None:
         if not counts_fit or not score["rows"]:
             return f"the counts of {score['split']!r} are impossible"
     return None
-
-
-def make_label(name: str, shown: Mapping[str, Any], objective: Settings | None = None) -> str:
-    """Such as `mac+KD+CL (depth=4)`: a name, the losses as Dong et al. write them, and some settings."""
-    parts = [name]
-    if objective and objective.kd_weight:
-        parts.append("+KD")
-    if objective and objective.mi_weight:
-        parts.append("+CL")
-    if objective and len(parts) > 1 and not objective.ce_weight:
-        parts.append(" (no labels)")
-    if shown:
-        parts.append(f" ({', '.join(f'{setting}={value}' for setting, value in shown.items())})")
-    return "".join(parts)
-
-
-def labels_apart(records: list[Record], also: tuple[str, ...] = ()) -> list[str]:
-    """The records' labels. Those that share one show the settings, and the fields in `also`, that differ."""
-    traits = []
-    for record in records:
-        teacher = {"teacher": record["teacher"]["model"]} if record["teacher"] else {}
-        fields = {name: value for name, value in record.items() if name in also}
-        traits.append(record["settings"] | record["own_settings"] | teacher | fields)
-    labels = []
-    for record, own in zip(records, traits, strict=True):
-        alike = [
-            other for other, peer in zip(traits, records, strict=True) if peer["label"] == record["label"]
-        ]
-        differ = {name: value for name, value in own.items() if any(o.get(name) != value for o in alike)}
-        labels.append(make_label(record["label"], differ))
-    return labels

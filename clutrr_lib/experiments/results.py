@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from clutrr_lib.errors import ClutrrError, as_list, check_choice
-from clutrr_lib.experiments.record import COUNTS, Record, labels_apart, make_label, read_record, run_id
+from clutrr_lib.experiments.labels import labels_apart, make_label
+from clutrr_lib.experiments.record import COUNTS, Record, read_record, run_id
 from clutrr_lib.models.registry import name_of
 
 if TYPE_CHECKING:

@@ -10,7 +10,10 @@ from clutrr_lib.models.settings import Settings
 
 
 class MACCell(nn.Module):
-    """One step: decide what to look for (control), find it (read), remember it (write)."""
+    """One step: decide what to look for (control), find it (read), remember it (write).
+
+    This is the linear cell. The papers' is below.
+    """
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
@@ -72,12 +75,15 @@ class NonlinearCell(MACCell):
 
 
 class MAC(Model):
-    """`depth` steps of one cell. The story is the last memory. `nonlinear_read` takes the slower cell."""
+    """`depth` steps of one cell. The story is the last memory.
+
+    `nonlinear_read=False` takes a linear cell in place of the papers'. It is faster, and scores lower.
+    """
 
     inputs = "text"
     presets = {"paper": {"depth": 6, "dropout": 0.2}}
 
-    def __init__(self, vocabulary: list[str], settings: Settings, nonlinear_read: bool = False) -> None:
+    def __init__(self, vocabulary: list[str], settings: Settings, nonlinear_read: bool = True) -> None:
         super().__init__()
         self.encoder = StoryEncoder(vocabulary, settings)
         width, self.steps = self.encoder.width, settings.depth

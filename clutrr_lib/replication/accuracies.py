@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from clutrr_lib.replication import mac_cell
 from clutrr_lib.replication.items import NOISE_OF, PRIORS, Item, trained_on
 from clutrr_lib.replication.printing import POINTS, print_figure, text_width
 from clutrr_lib.replication.sheets import Cell, Row, Sheet
@@ -50,6 +51,8 @@ def caption(item: Item, cells: pd.DataFrame, rows: str, as_table: bool) -> str:
     for given in ("facts", "proofs"):
         if models := list(run.model[run.supervision.str.contains(given)].unique()):
             parts.append(f"Training also gave each story's {given} to {', '.join(models)}.")
+    if any(map(mac_cell.is_linear, run.model)):
+        parts.append(mac_cell.NOTE)
     if run.model.str.startswith("latent-reader").any():
         parts.append(PRIORS)
     if absent := list(cells.model[(cells.seeds == 0) & (cells.seeds_planned > 0)].unique()):

@@ -1,6 +1,6 @@
 """The papers' claims on the released test rows, as paired differences between runs, each with a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import nan
 
@@ -14,12 +14,12 @@ from clutrr_lib.experiments.published import published
 from clutrr_lib.experiments.results import pool
 from clutrr_lib.replication import distillation
 from clutrr_lib.replication.distillation import REPORTED
+from clutrr_lib.replication.mac_cell import is_linear, mac_labels
 
 LITTLE = 0.03  # of accuracy: about half the gain that Dong et al. report under noise
 TOO_FEW_ROWS = "too few rows"
 CELL = ["model", "data"]
 BY_LENGTH = {"2,3": "089907f8", "2,3,4": "db9b8f04"}
-NONLINEAR_MAC = "mac (nonlinear_read=True)"
 OWN_NOISE = "k=3, with the training noise"
 TESTS = {  # as queries on the results table
     "every k": "k >= 2",
@@ -66,9 +66,17 @@ class Comparison:
     judged: bool = True  # whether the tests have rows enough for an effect of the expected size
 
     @property
+    def is_linear(self) -> bool:
+        return any(is_linear(label) for pair in self.pairs for label in pair)
+
+    def on_recorded_cell(self, runs: pd.DataFrame) -> "Comparison":
+        labels = mac_labels(runs, [label for pair in self.pairs for label in pair], self.data)
+        return replace(self, pairs=[(labels[first], labels[second]) for first, second in self.pairs])
+
+    @property
     def name(self) -> str:
         if len(self.pairs) > 1:
-            return "both students, relative"
+            return "both students, relative" + (", linear mac" if self.is_linear else "")
         [(first, second)] = self.pairs
         return first if first == second else f"{first} - {second}"
 
@@ -90,8 +98,8 @@ def _sinha() -> list[Comparison]:
         found.append(
             Comparison("Accuracy falls with k", pairs, lengths, "k=2,3", figure5, second_tests="k=8-10")
         )
-    claim = "Ours: the authors' read unit improves mac"
-    return [*found, Comparison(claim, [(NONLINEAR_MAC, "mac")], ["089907f8"], "every k")]
+    claim = "Ours: the papers' MAC cell beats a linear one"
+    return [*found, Comparison(claim, [("mac", "mac (linear)")], ["089907f8"], "every k")]
 
 
 def _dong() -> list[Comparison]:
@@ -204,6 +212,7 @@ def compare_claims(results: pd.DataFrame) -> pd.DataFrame:
     for one in COMPARISONS:
         relative = one.expected is Expected.RELATIVE_GAIN
         theirs = estimate(paired(published_on_our_data(one.source), one), relative)[0] if one.source else nan
+        one = one.on_recorded_cell(runs)
         every, entailed = paired(runs, one), paired(runs, one, "entailed_accuracy")
         cells_planned = len(one.pairs) * len(one.data)
         has_seeds_enough = sum(every.groupby(CELL).size() >= 2) == cells_planned
@@ -233,6 +242,7 @@ def compare_claims(results: pd.DataFrame) -> pd.DataFrame:
                     "high": high,
                     "published": theirs if rows == "all" else nan,
                     "verdict": verdict,
+                    "linear_mac": one.is_linear,
                 }
             )
     return pd.DataFrame(table)

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from clutrr_lib.experiments.grids import CLASS_EPOCHS, CONTROL_REPLICATES, PAIRS, PAPER_EPOCHS, ROBUSTNESS
-from clutrr_lib.experiments.record import make_label
+from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.results import pool
+from clutrr_lib.replication.mac_cell import is_linear, mac_labels
 
 NEGLIGIBLE = 0.01  # a gain in accuracy too small to matter
 REPORTED = 0.136  # the distilled mean over the plain mean of Dong et al.'s Table 1, minus 1
@@ -90,7 +91,12 @@ REPLICATES = sorted({data for _, data, _ in RUNS})
 
 
 def runs_made(results: pd.DataFrame) -> int:
-    return len(RUNS & set(zip(results.preset, results.data, results.model, strict=True)))
+    labels, made = _labels(results), set(zip(results.preset, results.data, results.model, strict=True))
+    return sum((preset, data, labels[label]) in made for preset, data, label in RUNS)
+
+
+def _labels(results: pd.DataFrame) -> dict[str, str]:
+    return mac_labels(results, [label for _, _, label in RUNS], REPLICATES)
 
 
 def interval(first: pd.Series, second: pd.Series, relative: bool = False) -> tuple[float, float, float]:
@@ -116,10 +122,11 @@ def verdict(low: float, high: float, relative: bool) -> str:
 def effects(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each effect, from a results table. METHOD gives the rules."""
     accuracy = pool(results, ["preset", "data", "model"]).set_index(["preset", "data", "model"]).accuracy
-    rows = []
+    rows, recorded = [], _labels(results)
     for effect in EFFECTS:
         found = [
-            [accuracy.get((effect.preset, data, label)) for label in labels] for data, *labels in effect.pairs
+            [accuracy.get((effect.preset, data, recorded[label])) for label in labels]
+            for data, *labels in effect.pairs
         ]
         pairs = pd.DataFrame(found, columns=["first", "second"], dtype=float).dropna()
         difference, low, high = interval(pairs["first"], pairs["second"], effect.relative)
@@ -138,6 +145,7 @@ def effects(results: pd.DataFrame) -> pd.DataFrame:
                 "low": low,
                 "high": high,
                 "verdict": verdict(low, high, effect.relative) if is_complete else "not all run",
+                "linear_mac": any(is_linear(recorded[label]) for _, label, _ in effect.pairs),
             }
         )
     return pd.DataFrame(rows)

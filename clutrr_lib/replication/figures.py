@@ -21,6 +21,7 @@ from clutrr_lib.replication import (
     diagrams,
     distillation,
     forest,
+    mac_cell,
     pages,
     sheets,
 )
@@ -34,6 +35,7 @@ from clutrr_lib.replication.items import (
     cells,
     coverage,
     on_its_tests,
+    on_recorded_cell,
     planned,
     with_models,
 )
@@ -168,7 +170,9 @@ def render(
         comparisons = claims.compare_claims(results)
         sheet = pages.verdict_table(comparisons[comparisons.rows == rows])
         about = ["Ours: the claims on the released test rows", _commands(["all"]), ""]
-        return Rendered(inches, pages.VERDICT_CAPTION, about, sheet=sheet, numbers=comparisons)
+        return Rendered(
+            inches, f"{pages.VERDICT_CAPTION} {mac_cell.NOTE}", about, sheet=sheet, numbers=comparisons
+        )
     if name == "audit":
         counts = stored_audit()
         command = "`python -m clutrr_lib.replication.audit_counts`"
@@ -188,7 +192,8 @@ def _accuracies(
 ) -> Rendered:
     ours, theirs = _ours_and_theirs(results)
     runs = pd.concat([ours, theirs])
-    roles = best_in_each_role(ours) if item.name == "headline" else {}
+    item = on_recorded_cell(item, ours)
+    roles = best_in_each_role(item, ours) if item.name == "headline" else {}
     present, wanted = set(on_its_tests(item, runs).model), _wanted(runs, theirs, models)
     if models:  # a name may cover variants, but only those that are the item's own or the user's
         names = of_models(runs, as_list(models)).model
@@ -258,7 +263,7 @@ def _forest(results: pd.DataFrame, width: float) -> Rendered:
         raise NotRun(
             "forest has nothing to show: no effect of `clutrr sweep distillation` has two replicates."
         )
-    caption = forest.CAPTION
+    caption = forest.CAPTION + (f" {forest.LINEAR}" if effects.linear_mac.any() else "")
     if (effects.replicates < effects.planned).any():
         caption += " Not all the replicates have been run."
     runs = f"{distillation.runs_made(results)} of {len(distillation.RUNS)} runs"

@@ -15,13 +15,18 @@ CAPTION = (
     "intervals over replicates, whose number is in brackets. Each replicate has its own data, teacher and "
     "seed, and 2,000 test rows. Blue squares are at the paper's size; orange circles are a small lstm-attn."
 )
+LINEAR = "A dagger marks what rests on a linear MAC cell, simpler than the papers'."
+
+
+def name_of(effect: pd.Series) -> str:
+    return effect.effect + ("†" if effect.linear_mac else "")
 
 
 def forest(effects: pd.DataFrame, width: float) -> Figure:
     """A line for each effect that has an interval, under its question."""
     shown = effects[effects.low.notna() & ~effects.relative]
     names = {
-        row.Index: f"{row.effect.replace(' - ', ' − ')} ({row.replicates})" for row in shown.itertuples()
+        row.Index: f"{name_of(row).replace(' - ', ' − ')} ({row.replicates})" for row in shown.itertuples()
     }
     lines = len(shown) + shown.question.nunique()
     height, left = lines * LINE + AXIS, INDENT + max(map(text_width, names.values())) + 0.1
@@ -54,7 +59,7 @@ def table(effects: pd.DataFrame) -> Sheet:
         rows.append(Row(question))
         for row in part.itertuples():
             cells = Cell(f"{row.replicates} of {row.planned}"), interval_cell(row), Cell("", row.verdict)
-            rows.append(Row(row.effect, cells))
+            rows.append(Row(name_of(row), cells))
     return Sheet("Effect", ["Replicates", "Difference [95%]", "Verdict"], rows)
 
 

@@ -6,10 +6,11 @@ from functools import cache
 import pandas as pd
 
 from clutrr_lib.experiments.grids import BASELINES, EDGES, GRIDS, OURS, ROBUSTNESS, STUDENTS, TEACHER
-from clutrr_lib.experiments.record import make_label
+from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.results import pool
 from clutrr_lib.models.settings import LOSS_WEIGHTS, Settings
-from clutrr_lib.replication.claims import NONLINEAR_MAC, published_on_our_data
+from clutrr_lib.replication.claims import published_on_our_data
+from clutrr_lib.replication.mac_cell import as_planned, is_linear, mac_labels
 
 Tests = list[tuple[int, str]]  # each is a length and a noise
 
@@ -90,9 +91,9 @@ CURVES = [
     ),
     Item(
         "mac_read",
-        "MAC with a linear and with the authors' non-linear read unit",
+        "MAC with the papers' cell and with a linear one",
         {"089907f8": LENGTHS},
-        ["mac", NONLINEAR_MAC],
+        ["mac", "mac (linear)"],
         ["distillation"],
         ("Sinha 2019", "Figure 5"),
         width="column",
@@ -188,10 +189,14 @@ def planned() -> dict[tuple[str, str], set[int]]:
     return seeds
 
 
-def best_in_each_role(runs: pd.DataFrame) -> dict[str, str]:
+def on_recorded_cell(item: Item, runs: pd.DataFrame) -> Item:
+    return with_models(item, list(mac_labels(runs, item.models, item.tests).values()))
+
+
+def best_in_each_role(item: Item, runs: pd.DataFrame) -> dict[str, str]:
     """The headline figure's models, each with its role."""
-    scores = pool(rows_of(CURVES[0], runs), ["model", "seed"]).groupby("model").accuracy.mean()
-    present = {role: scores.reindex(models).dropna() for role, models in ROLES.items()}
+    scores = pool(rows_of(item, runs), ["model", "seed"]).groupby("model").accuracy.mean()
+    present = {role: scores[scores.index.map(as_planned).isin(models)] for role, models in ROLES.items()}
     return {best.idxmax(): role for role, best in present.items() if len(best)}
 
 
@@ -229,9 +234,12 @@ def cells(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
         majority=("majority", "first"),
     ).reindex(pd.MultiIndex.from_tuples(wanted, names=key))
     table["seeds"] = table.seeds.fillna(0).astype(int)
-    table.insert(3, "seeds_planned", [len(planned().get(cell[:2], ())) for cell in wanted])
+    # The linear MAC stands in for the papers', unless the item shows both.
+    stands_for = {m: m if as_planned(m) in item.models else as_planned(m) for m in item.models}
+    theirs = [(data, stands_for[model], *test) for data, model, *test in wanted]
+    table.insert(3, "seeds_planned", [len(planned().get(cell[:2], ())) for cell in theirs])
     table.insert(0, "status", ["run" if seeds else "not run" for seeds in table.seeds])
-    table["published"] = published_on_our_data(item.source).set_index(key).accuracy
+    table["published"] = published_on_our_data(item.source).set_index(key).accuracy.reindex(theirs).to_numpy()
     return table.astype({"rows": "Int64", "entailed_rows": "Int64"}).reset_index()
 
 
@@ -240,4 +248,5 @@ def coverage(table: pd.DataFrame) -> str:
     runs = table.groupby(["data", "model"])[["seeds", "seeds_planned"]].min()
     runs = runs[runs.seeds_planned > 0]
     done = runs.min(axis=1)
-    return f"{done.sum()} of {runs.seeds_planned.sum()} runs"
+    linear = ", with the linear `mac`" if any(map(is_linear, table.model)) else ""
+    return f"{done.sum()} of {runs.seeds_planned.sum()} runs{linear}"

@@ -27,8 +27,9 @@ makes an item's records, and skips those that exist.
   change two things at once. The `forest` item's experiment gives both the same number.
 - We run at most 3 seeds. Sinha et al. (2019) average 10 and Dong et al. (2020) 5.
 - Nothing shows that Dong et al. used the released files, and half of their data sets cannot be those.
-- Our `mac` has a linear read unit, and dropout on its control. The authors' has two ReLUs in the read and a
-  tanh in control: `mac_read` compares the two.
+- Runs marked `linear` have a MAC cell with a linear read unit, and dropout on its control. The papers' has
+  two ReLUs in the read and a tanh in control: `mac_read` compares the two. An item shows the linear cell
+  until the papers' has as many runs on its data.
 - Sinha et al. train `mac` and `rn` in batches of 16 for 50 epochs. Ours get about a twentieth of the updates.
 - Two plain `lstm-attn` rows of Dong et al.'s Table 3 equal the bars of the LSTM without attention in a plot
   in their repository. Against that plot's attention bars, their mean gain is 10.6% and not 13.6%. Which
@@ -92,18 +93,23 @@ def summary(comparisons: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
     """A line for each claim, with the evidence that its verdict rests on."""
     judged = comparisons[(comparisons.rows == "all") & (comparisons.verdict != claims.TOO_FEW_ROWS)]
     lines = [
-        (claim, "the released test rows", claims.overall_verdict(rows.verdict))
+        (claim, "the released test rows" + _linear(rows), claims.overall_verdict(rows.verdict))
         for claim, rows in judged.groupby("claim", sort=False)
     ]
     for question, rows in effects.groupby("question", sort=False):
-        evidence = f"replicates at the {rows.preset.iloc[0]} size"
+        evidence = f"replicates at the {rows.preset.iloc[0]} size{_linear(rows)}"
         lines.append((question, evidence, claims.overall_verdict(rows.verdict)))
     return pd.DataFrame(lines, columns=["claim", "evidence", "verdict"])
+
+
+def _linear(rows: pd.DataFrame) -> str:
+    return ", with the linear mac" if rows.linear_mac.any() else ""
 
 
 def effects_in_words(effects: pd.DataFrame) -> pd.DataFrame:
     """A line for each effect of `distillation.effects`."""
     columns = {
+        "effect": effects.effect.mask(effects.linear_mac, effects.effect + " (linear mac)"),
         "replicates": effects.replicates.astype(str) + " of " + effects.planned.astype(str),
         "accuracies": [
             "-" if pd.isna(first) else f"{first:.3f} and {second:.3f}"

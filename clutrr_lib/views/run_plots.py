@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.record import labels_apart, make_label
+from clutrr_lib.experiments.labels import labels_apart, make_label
 from clutrr_lib.experiments.results import flatten
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.views import summary

@@ -8,8 +8,9 @@ from clutrr_lib.data.formats.releases import RELEASES
 from clutrr_lib.data.scoring import wilson
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.grids import ROBUSTNESS
+from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.published import published
-from clutrr_lib.experiments.record import NO_PRESET, UNKNOWN, make_label
+from clutrr_lib.experiments.record import NO_PRESET, UNKNOWN
 from clutrr_lib.experiments.results import ABOUT, COUNTS, compare, pool, tell_apart
 
 SETTING = ["data", "fingerprint", "preset", "train_k", "train_noise"]  # never averaged over

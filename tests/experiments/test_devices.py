@@ -80,7 +80,7 @@ def second_device(monkeypatch):
         ("bert", {"finetune": True}),
         ("reader", {"readers": 2, "encoder": True}),
         ("latent-reader", {"readers": 2, "encoder": True}),
-        ("mac", {"teacher": True, "nonlinear_read": True}),
+        ("mac", {"teacher": True, "nonlinear_read": False}),
     ],
 )
 def test_every_model_trains_and_predicts_on_a_second_device(small, tiny_bert, second_device, model, changes):

@@ -135,7 +135,10 @@ def test_a_sweep_takes_your_data_and_a_run_for_each_listed_value(small, tmp_path
 
 def test_the_projects_records_are_those_of_its_grids_and_count_as_done():
     no_hint = choose_jobs("reader", ["latent-reader"], ["089907f8"], 1, {"hint": 0})
-    found = find_records(plans(choose_jobs("all", None, None, None, {}) + no_hint), results.OUR_RECORDS)
+    linear = choose_jobs("all", ["mac"], None, None, {"nonlinear_read": False})
+    found = find_records(
+        plans(choose_jobs("all", None, None, None, {}) + no_hint + linear), results.OUR_RECORDS
+    )
     assert {record["key"] for record in found if record} == {
         record["key"] for record in results.our_records()
     }

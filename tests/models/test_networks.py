@@ -104,3 +104,9 @@ def test_edges_stay_within_their_family(batch):
     assert graph.edge_index.shape == (2, 2 * (2 + 5 + 2))
     assert torch.equal(*graph.batch[graph.edge_index])
     assert graph.batch[graph.query_index].tolist() == [[0, 0], [1, 1], [2, 2]]
+
+
+def test_mac_has_the_papers_cell_unless_told_otherwise(small):
+    usual, linear = (cl.train("mac", small, preset="smoke", **own) for own in ({}, {"nonlinear_read": False}))
+    assert (usual.label, type(usual.network.cell)) == ("mac", NonlinearCell)
+    assert (linear.label, type(linear.network.cell)) == ("mac (linear)", MACCell)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,34 +10,35 @@ import pytest
 
 from clutrr_lib.experiments.grids import GRIDS, make_data
 from clutrr_lib.experiments.results import COUNTS
-from clutrr_lib.experiments.sweeps.plan import plan_runs
+from clutrr_lib.experiments.sweeps.plan import plan
 from clutrr_lib.replication import distillation
 
 
 @pytest.fixture(scope="module")
 def planned():
-    return [
-        run for run in plan_runs(GRIDS["distillation"](), "paper") if run.job.data.startswith("replicate")
-    ]
+    jobs = [job for job in GRIDS["distillation"]() if job.data.startswith("replicate")]
+    return [SimpleNamespace(job=job, **about) for job, about in plan(jobs, "paper", {})]
 
 
 def results(runs, correct):
-    rows = [{"preset": run.recipe.preset, "data": run.job.data, "model": run.label} for run in runs]
+    rows = [
+        {"preset": run.preset, "data": run.job.data, "model": run.label, "seed": run.seed} for run in runs
+    ]
     counts = dict.fromkeys(COUNTS, 0) | {"rows": 1000, "correct": [correct(run) for run in runs]}
     return pd.DataFrame(rows).assign(**counts)
 
 
 def test_the_analysis_uses_exactly_the_runs_of_the_design(planned):
-    assert {(run.recipe.preset, run.job.data, run.label) for run in planned} == distillation.RUNS
-    assert Counter(run.recipe.preset for run in planned) == {"paper": 32, "class": 64}
+    assert {(run.preset, run.job.data, run.label) for run in planned} == distillation.RUNS
+    assert Counter(run.preset for run in planned) == {"paper": 32, "class": 64}
 
 
 def test_a_replicate_has_its_own_data_and_seed_and_equal_epochs(planned):
     for one, other in combinations(planned, 2):
         assert (one.job.data == other.job.data) == (one.job.seed == other.job.seed)
         if one.job.data == other.job.data:
-            assert one.recipe.settings.epochs == other.recipe.settings.epochs
-    assert all(run.recipe.settings.patience >= run.recipe.settings.epochs for run in planned)
+            assert one.settings["epochs"] == other.settings["epochs"]
+    assert all(run.settings["patience"] >= run.settings["epochs"] for run in planned)
 
 
 @pytest.mark.slow

@@ -17,9 +17,9 @@ from clutrr_lib.data.formats.releases import RELEASES
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.grids import GRIDS
 from clutrr_lib.experiments.results import table
-from clutrr_lib.experiments.sweeps.plan import plan_runs
+from clutrr_lib.experiments.sweeps.plan import plan
 from clutrr_lib.kinship.solver import VERDICTS, solve
-from clutrr_lib.replication import audit_counts, diagrams, figures, items, pages, sheets
+from clutrr_lib.replication import audit_counts, claims, diagrams, figures, items, pages, sheets
 from clutrr_lib.replication.figures import ITEMS
 from clutrr_lib.replication.printing import TALLEST, WIDTHS
 from clutrr_lib.replication.text import as_csv
@@ -65,8 +65,8 @@ def ours():
 
 
 def test_the_items_show_the_whole_grid_and_every_published_number():
-    runs = plan_runs([job for grid in GRIDS.values() for job in grid()], "paper")
-    labelled = {(run.job.data, run.label) for run in runs if not run.job.data.startswith("replicate")}
+    runs = plan([job for grid in GRIDS.values() for job in grid()], "paper", {})
+    labelled = {(job.data, about["label"]) for job, about in runs if not job.data.startswith("replicate")}
     shown = {(data, model) for item in ITEMS.values() for data in item.tests for model in item.models}
     shown |= {(job.data, job.model) for job in GRIDS["off-path"]()}  # beyond_paths shows every model
     assert labelled == set(items.planned()) == shown
@@ -171,8 +171,8 @@ def test_every_item_is_drawn_at_its_printed_size_with_no_title(ours, name, width
     assert not any(release in text.get_text() for text in texts for release in RELEASES)
 
 
+@pytest.mark.slow
 def test_nothing_is_drawn_from_a_small_preset_of_ours(tmp_path):
-    (tmp_path / "headline.png").write_text("of records since removed")
     drawn = figures.redraw(table([record("089907f8", "mac", 0, lambda k: 20, "class")]), tmp_path, "class")
     assert (
         set(drawn)
@@ -181,6 +181,57 @@ def test_nothing_is_drawn_from_a_small_preset_of_ours(tmp_path):
     )
     assert "Not drawn, for lack of runs: headline," in (tmp_path / "README.md").read_text()
     assert set(pd.read_csv(tmp_path / "verdict.csv").verdict) == {"not run"}
+
+
+@pytest.mark.slow
+def test_a_users_files_in_the_folder_are_kept(tmp_path):
+    theirs = {"README.md": "# My paper", "all.tex": r"\documentclass{article}", "headline.png": "my own"}
+    for name, text in theirs.items():
+        (tmp_path / name).write_text(text)
+    shutil.copy(ROOT / "figures" / "overall.md", tmp_path)  # one of ours, which it replaces
+    with pytest.warns(match="Kept your"):
+        figures.redraw(table([]), tmp_path, "class")
+    assert "089907f8" not in (tmp_path / "overall.md").read_text()
+    assert "Not drawn" in (tmp_path / "clutrr-README.md").read_text()
+    assert len(list(tmp_path.glob("clutrr-*"))) == 2
+    with pytest.raises(ClutrrError, match="headline.png is not one of our figures"):
+        figures.redraw(
+            table([record("089907f8", "gat", 0, lambda k: 20)]), tmp_path, "class", items=["headline"]
+        )
+    assert {name: (tmp_path / name).read_text() for name in theirs} == theirs
+
+
+def test_an_item_says_when_it_rests_on_the_linear_mac():
+    def runs(suffix, losses, correct):
+        return [
+            record("06b8f2a1", f"mac{loss}{suffix}", s, lambda k: correct) for loss in losses for s in (0, 1)
+        ]
+
+    linear, plain = runs(" (linear)", ["", "+KD+CL"], 30), runs("", [""], 50)
+    for records, suffix, accuracy in [
+        (linear + plain, " (linear)", 0.3),  # a student is never paired with a baseline of the other cell
+        (linear + plain + runs("", ["+KD+CL"], 50), "", 0.5),
+    ]:
+        found = rendered("dong_table1", records)
+        shown = found.numbers.dropna(subset="accuracy")
+        assert found.sheet.heads[:2] == list(shown.model) == [f"mac{suffix}", f"mac+KD+CL{suffix}"]
+        assert set(shown.accuracy) == {accuracy} and shown.published.notna().all()
+        assert ("linear" in found.caption) == bool(suffix)
+        judged = claims.compare_claims(table(records)).query(
+            "claim == 'Distillation helps under noise' and pairs > 0"
+        )
+        assert (
+            set(judged.comparison) == {f"mac+KD+CL{suffix} - mac{suffix}"} and judged.published.notna().any()
+        )
+
+
+@pytest.mark.parametrize("name", ["sound", "beyond_paths"])
+def test_a_figure_says_which_of_your_models_it_leaves_out(small, tmp_path, name):
+    cl.from_predictions(small, ["son"] * 20, "mine", out=tmp_path / "mine")
+    with pytest.warns(match="not run on its data: mine"):
+        cl.figure(name, tmp_path / "a.csv", results=tmp_path / "mine")
+    with pytest.warns(match="not run on its data: rn"):
+        cl.figure(name, tmp_path / "a.csv", models=["gin", "rn"])
 
 
 def test_a_small_preset_cannot_write_to_figures(tmp_path):
@@ -214,7 +265,11 @@ def test_the_readme_gives_the_records_of_the_best_in_each_role(ours):
     text = (ROOT / "README.md").read_text(encoding="utf-8")
     stated = re.findall(r"^\| `([\w-]+)`.* \| (0\.\d{3}) \| (\d) \|$", text, re.MULTILINE)
     overall = pages.overall(ours).query("data == '089907f8'").set_index("model")
-    best = [model for model, role in items.best_in_each_role(ours).items() if role != "distilled student"]
+    best = [
+        model
+        for model, role in items.best_in_each_role(ITEMS["headline"], ours).items()
+        if role != "distilled student"
+    ]
     assert sorted(stated) == sorted((m, overall["all rows"][m], str(overall.seeds[m])) for m in best)
 
 
@@ -279,6 +334,7 @@ def test_an_item_refuses_a_choice_that_it_cannot_follow(name, choice, tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_among_all_items_one_that_cannot_follow_a_choice_is_drawn_as_it_is(tmp_path):
     runs = table([record("089907f8", model, 0, lambda k: 20) for model in ("mac", "gat")])
     drawn = figures.redraw(runs, tmp_path, "class", models=["gat"], rows="entailed")

@@ -33,6 +33,24 @@ def test_the_band_is_wilson_for_one_seed_and_the_range_for_more():
     assert "Preset: class. Data: toy. 3 seeds. Band: range over" in cl.plot_generalization(table).get_label()
 
 
+def test_two_splits_of_one_length_are_two_curves():
+    easy, hard = (
+        {"rows": 285, "correct": 285, "majority_correct": 57},
+        {"rows": 15, "correct": 0, "majority_correct": 0},
+    )
+    table = results(
+        *({"k": k, "split": f"1.{k}_test"} | easy for k in (3, 4)),
+        *({"k": k, "split": f"1.{k}_hard_test"} | hard for k in (3, 4)),
+    )
+    for plot, points in [(cl.plot_generalization, 2), (cl.plot_robustness, 1)]:
+        drawn = lines(plot(table).axes[0])
+        assert drawn["mac (split=test) · text"] == [1] * points
+        assert drawn["mac (split=hard_test) · text"] == [0] * points
+    floors = [line.get_ydata()[0] for line in cl.plot_generalization(table).axes[0].lines[2:]]
+    assert floors == [0, 0.2]
+    assert sum("mac (split=" in (trace.name or "") for trace in cl.curve_explorer(table).figure.data) == 2
+
+
 def test_curve_floor_and_shading():
     table = results({"k": 4, "correct": 20}, {})
     [ax] = cl.plot_generalization(table).axes

@@ -13,7 +13,8 @@ from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError, as_list, check_choice
 from clutrr_lib.experiments.grids import GRIDS, Job
 from clutrr_lib.experiments.key import definition_of, describe_model
-from clutrr_lib.experiments.record import Record, data_details, make_label, read_record
+from clutrr_lib.experiments.labels import make_label
+from clutrr_lib.experiments.record import Record, data_details, read_record
 from clutrr_lib.experiments.results import is_ours
 from clutrr_lib.experiments.store import DamagedFile, read_json
 from clutrr_lib.models.configure import changed, own_defaults

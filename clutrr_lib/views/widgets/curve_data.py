@@ -16,7 +16,8 @@ from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import MAX_K, ClutrrError
 from clutrr_lib.experiments.grids import GENERATED_ROWS, GRIDS, make_data
-from clutrr_lib.experiments.record import NO_PRESET, make_label, read_record
+from clutrr_lib.experiments.labels import make_label
+from clutrr_lib.experiments.record import NO_PRESET, read_record
 from clutrr_lib.experiments.results import table
 from clutrr_lib.experiments.store import DamagedFile
 from clutrr_lib.models.registry import MODELS, class_of
