@@ -12,20 +12,71 @@ from clutrr_lib.llm.conclusions import parse_answer, read_reply
 from clutrr_lib.llm.replies import Reply
 
 HERE, QUERY = Path(__file__).parent, ("Ines", "Wren")
-CASES = [
-    (c["reply"], c["expect"]) for c in map(json.loads, (HERE / "replies.jsonl").read_text().splitlines())
-]
-for line in (HERE / "more_replies.txt").read_text(encoding="utf-8").splitlines()[1:]:
-    reply, _, word = line.rpartition(" | ")
-    CASES.append((reply.replace("\\n", "\n"), None if word == "-" else word))
+NAMES = [("May", "Will"), ("Zoë O'Neil", "Mary-Ann"), ("Ann Marie", "Ann"), ("李", "J. R."), ("C++", "R2_D2")]
 
 
-@pytest.mark.parametrize(("reply", "word"), CASES)
-def test_a_reply_is_read_whatever_the_names(reply, word):
-    assert parse_answer(reply, QUERY) == word
-    for first, second in [("May", "Son"), ("Zoë O'Neil", "Mary-Ann"), ("Ann Marie", "Ann"), ("李", "Will")]:
-        if "wren" not in reply and "Ines' " not in reply:
-            assert parse_answer(reply.replace("Ines", first).replace("Wren", second), (first, second)) == word
+def cases():
+    """Each reply, with the readings that will do."""
+    for case in map(json.loads, (HERE / "replies.jsonl").read_text(encoding="utf-8").splitlines()):
+        readings = {case["expect"], None} if case.get("or_unparsed") else {case["expect"]}
+        yield Reply(case["reply"], case.get("cut_off", False)), readings
+    for line in (HERE / "more_replies.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("# "):
+            text, _, word = line.replace("\\n", "\n").rpartition(" | ")
+            readings = {None} if word == "-" else {word[:-1], None} if word.endswith("?") else {word}
+            yield Reply(text.removeprefix("CUT "), text.startswith("CUT ")), readings
+
+
+@pytest.mark.parametrize(("reply", "readings"), list(cases()))
+def test_a_reply_is_read_whatever_the_names(reply, readings):
+    assert parse_answer(reply, QUERY) in readings
+    for first, second in NAMES if "wren" not in reply else []:
+        renamed = Reply(reply.replace("Ines", first).replace("Wren", second), reply.cut_off)
+        assert parse_answer(renamed, (first, second)) in readings
+
+
+@pytest.mark.parametrize(
+    ("reply", "query", "word"),
+    [
+        ("Son is May's son.", ("May", "Son"), "son"),
+        ("son", ("May", "Son"), "son"),
+        ("Answer: Son-in-law", ("May", "Son"), "son-in-law"),
+        ("May is Son's mother.", ("May", "Son"), None),
+        ("Will will be May's son.", ("May", "Will"), "son"),
+        ("Will may be May's son.", ("May", "Will"), None),
+        ("Mary-Ann is Al's aunt.", ("Al", "Ann"), None),
+        ("WREN IS INES'S NIECE", QUERY, "niece"),
+    ],
+)
+def test_a_name_is_told_from_a_word_and_from_another_name(reply, query, word):
+    assert parse_answer(reply, query) == word
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Wren is Ines's {}. Wren is Ines's {}.",
+        "Answer: {}\nAnswer: {}",
+        "Answer: {}\r\nIt is {} too.",
+        "\\boxed{{{}}} \\boxed{{{}}}",
+        "<answer>{}</answer> ({})",
+        "1. {}\n2. {}",
+    ],
+)
+def test_two_guesses_earn_no_reward_whichever_is_right(form):
+    replies = [form.format("aunt", "mother"), form.format("mother", "aunt"), "aunt"]
+    assert cl.reward([], replies, [QUERY] * 3, ["aunt"] * 3) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("noise", ["clean", "off-path"])
+def test_the_worked_examples_of_a_prompt_are_read(noise):
+    data = cl.generate([2, 3], [2], noise=noise, train_rows=12, test_rows=1)
+    _, *examples, _ = next(cl.prompts(data, shots=10, style="reasoning"))["prompt"].split("\n\n")
+    assert len(examples) == 10
+    for example in examples:
+        puzzle = next(puzzle for puzzle in data.train if puzzle.story in example)
+        assert parse_answer(example.partition("Reasoning:")[2], puzzle.query) == puzzle.answer
+        assert parse_answer(example, puzzle.query) == puzzle.answer  # with the story repeated
 
 
 @pytest.mark.parametrize(
@@ -38,7 +89,9 @@ def test_a_reply_is_read_whatever_the_names(reply, word):
         ("Ines is Wren's aunt.", conclusions.REVERSED),
         ("aunt or niece", conclusions.SEVERAL),
         ("Wren is not Ines's aunt.", conclusions.DENIED),
+        ("Wren could be Ines's aunt. Answer: aunt, perhaps", conclusions.DENIED),
         ("cousin", conclusions.OUTSIDE),
+        ("sibling", conclusions.OUTSIDE),
     ],
 )
 def test_an_unparsed_reply_has_its_reason(reply, problem):
