@@ -103,13 +103,15 @@ def _kind(word: object, where: str) -> str:
 
 
 def _read(path: Path) -> list[tuple[str, list]]:
+    from charset_normalizer import from_bytes
+
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise ClutrrError(f"{path} is too large for a file of rules (over {_MAX_BYTES:,} bytes).")
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     except OSError as error:
         raise ClutrrError(f"Rules are 'sound', 'original' or a file; {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise ClutrrError(f"{path} is not UTF-8 text.") from None
-    words = (re.findall(r'[^\s+=,;"]+', line.partition("#")[0]) for line in lines)
+    if text is None or "\0" in str(text):
+        raise ClutrrError(f"{path} is not a text file. Save it in UTF-8.")
+    words = (re.findall(r'[^\s+=,;"]+', line.partition("#")[0]) for line in str(text).splitlines())
     return [(f"{path}, line {number}", row) for number, row in enumerate(words, 1) if row]

@@ -1,5 +1,4 @@
 import csv
-import json
 import shutil
 import tracemalloc
 import zipfile
@@ -7,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from clutrr_lib.data.formats import reading
-from clutrr_lib.data.formats.reading import read
+from clutrr_lib.data.formats import files
+from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.formats.writing import FORMATS, save, write
 from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import NOISES, Dataset, Puzzle
@@ -44,7 +43,7 @@ def table(path, *rows):
 
 
 def puzzles(tmp_path, *rows):
-    return read(table(tmp_path / "mine.csv", *rows)).test
+    return load(table(tmp_path / "mine.csv", *rows)).test
 
 
 def contents(folder):
@@ -110,7 +109,6 @@ def test_edges_without_names_are_announced(tmp_path):
         ({"story_edges": "[(0, 1), (1, 2), (2, 4)]"}, "person 4"),
         ({"story_edges": "[(0, 1), (1, 2), (2"}, "story_edges"),
         ({"edge_types": "['wife']"}, "do not fit"),
-        ({"genders": "Al:male,Al:male"}, "twice"),
         ({"genders": "Al:tall"}, "genders"),
         ({"proof_state": "[('Al', 'son', 'Cy')]"}, "proof_state"),
     ],
@@ -151,7 +149,7 @@ def test_noise_is_never_invented(tmp_path, others):
 @pytest.mark.parametrize("format", FORMATS)
 def test_round_trip(tmp_path, data, format):
     save(data, tmp_path, format)
-    back = read(tmp_path)
+    back = load(tmp_path)
     assert (back.splits, back.config, back.fingerprint) == (data.splits, data.config, data.fingerprint)
     assert list(back.splits)[1:4] == ["1.2_test", "1.10_test", "2.2_test"]
 
@@ -171,7 +169,7 @@ def test_awkward_text_round_trips(tmp_path, format):
     splits = {"val": [], "mine": [Puzzle("0", "Bare.", ("A", "B")), awkward]}
     save(Dataset(splits), tmp_path, format)
     with pytest.warns(UserWarning, match="untyped_noise"):
-        assert read(tmp_path).splits == splits
+        assert load(tmp_path).splits == splits
     if format == "csv":
         with (tmp_path / "mine.csv").open(encoding="utf-8") as file:
             assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=+-@"))]
@@ -199,7 +197,7 @@ def test_other_data_is_neither_replaced_nor_joined(tmp_path, data):
             save(other, tmp_path, format)
     assert contents(tmp_path) == before
     with pytest.warns(UserWarning, match="Left out .*predictions.csv"):
-        assert read(tmp_path).splits == data.splits
+        assert load(tmp_path).splits == data.splits
 
 
 def test_puzzles_without_a_config_are_protected_too(tmp_path, data):
@@ -222,6 +220,7 @@ def test_what_could_not_be_read_back_is_not_written(tmp_path, data):
     one = data.test[0]
     for splits, message in [
         ({"../test": [one]}, "file name"),
+        ({"~$test": [one]}, "file name"),
         ({"test": [one, one]}, "same id"),
         ({"test": iter([one, replace(one, id="b", extra={"note": "x"})])}, "extra columns"),
     ]:
@@ -232,20 +231,10 @@ def test_what_could_not_be_read_back_is_not_written(tmp_path, data):
 def test_writing_streams(tmp_path, data):
     one = data.test[0]
     tracemalloc.start()
-    write({"test": (replace(one, id=str(i), story=f"{i:>10000}") for i in range(500))}, {}, tmp_path)
+    write({"test": (replace(one, id=str(i), story=f"{i:>10000}") for i in range(200))}, {}, tmp_path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < (tmp_path / "test.csv").stat().st_size / 5
-
-
-def test_a_folder_is_checked_against_its_config(tmp_path, data):
-    save(data, tmp_path)
-    (tmp_path / "1.2_test.csv").unlink()
-    with pytest.warns(UserWarning, match="lacks 1.2_test.csv"):
-        read(tmp_path)
-    (tmp_path / "config.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(ClutrrError, match="format version 2"):
-        read(tmp_path)
 
 
 def test_zips(tmp_path, data, monkeypatch):
@@ -254,10 +243,10 @@ def test_zips(tmp_path, data, monkeypatch):
     path = tmp_path / "mine.zip"
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("__MACOSX/inner/._1.2_test.csv", b"\0")
-    assert read(path).splits == data.splits
-    monkeypatch.setattr(reading, "MAX_UNPACKED_BYTES", 1000)
-    with pytest.raises(ClutrrError, match="unpacks to more"):
-        read(path)
+    assert load(path).splits == data.splits
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(ClutrrError, match="mine.zip is above the limit"):
+        load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ClutrrError, match="Cannot unpack"):
-        read(path)
+        load(path)

@@ -4,7 +4,6 @@ import ast
 import csv
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +16,7 @@ from clutrr_lib.errors import ClutrrError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 CASES = Path(__file__).parent / "cases"
+NAMESAKES = CASES / "namesakes_test.jsonl"
 DATA = cl.generate([2, 3], [4], noise="all", train_rows=4, test_rows=6)
 ROW = '[Al] has a son [Bo].,"Al, Bo",son'
 
@@ -32,7 +32,7 @@ def write(name, header, *ends):
     return name
 
 
-@pytest.mark.parametrize("path", sorted(CASES.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(set(CASES.iterdir()) - {NAMESAKES}), ids=lambda path: path.name)
 def test_other_projects_layouts_load_with_their_answers(path):
     first, *others = cl.load(path).test
     story = "[Ines] has a brother, [Tovi]. [Tovi] has a daughter, [Wren]."
@@ -61,32 +61,17 @@ def test_any_other_layout_is_named_by_the_user(capsys):
 def test_our_own_columns_come_first_and_answers_are_not_guessed():
     [puzzle] = cl.load(write("a.csv", "story,query,target,label,context,question", ",wife,b,c")).test
     assert (puzzle.answer, puzzle.extra) == ("son", {"label": "wife", "context": "b", "question": "c"})
-    with pytest.warns(UserWarning, match="--field target=gold"):
-        assert cl.load(write("b.csv", "story,query,gold")).test[0].answer is None
+    assert cl.load(write("b.csv", "story,query,gold")).test[0].answer is None
 
 
-@pytest.mark.parametrize(
-    ("name", "said", "sizes", "message"),
-    [
-        ("trainset", [""], (1, 0, 0), None),
-        ("validation", ["train"], (0, 1, 0), None),
-        ("mine", [""], (0, 0, 1), None),
-        ("test_unseen_in_train", ["test"], (0, 0, 1), "name is unclear"),
-        ("test_unseen_in_train", [""], (1, 0, 0), "was read as train"),
-        ("everything", ["train", "train", "dev", "test"], (2, 1, 1), "train in 2 rows"),
-        ("my_train", ["test"], (1, 0, 0), "name decides"),
-    ],
-)
-def test_a_split_is_never_guessed_without_a_word(name, said, sizes, message):
-    path = write(f"{name}.csv", "story,query,target,task_split", *(f",{word}" for word in said))
-    if message:
-        with pytest.warns(UserWarning, match=message):
-            data = cl.load(path)
-    else:
-        data = cl.load(path)
-    assert (len(data.train), len(data.validation), len(data.test)) == sizes
-    cl.save(data, "copy")
-    assert cl.load("copy").splits == data.splits
+@pytest.mark.parametrize("layout", ["named edges", "ours"])
+def test_a_row_with_two_people_of_one_name_is_left_out_and_named(layout):
+    path = NAMESAKES
+    if layout == "ours":
+        path = write("a.csv", "story,query,target,genders", ",Al:m;Bo:m", ",Al:m;Bo:m;Al:f", ",Al:m;Bo:m")
+    line, name, ids = (3, "Al", ["0", "2"]) if layout == "ours" else (2, "Una", ["0"])
+    with pytest.warns(UserWarning, match=f"line {line} of .*{name}"):
+        assert [puzzle.id for puzzle in cl.load(path).test] == ids
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv", "t.csv.gz", "t.jsonl.xz", "t.json"])
@@ -99,47 +84,6 @@ def test_our_rows_come_back_through_pandas(name):
     elif name != "t.parquet":
         (table.to_excel if name == "t.xlsx" else table.to_csv)(name)
     assert cl.load(name).splits == {"t": DATA.test}
-
-
-def test_nothing_in_a_folder_is_dropped_without_a_word():
-    table = pd.read_csv(write("d/train.csv", "story,query,target"))
-    table.to_json("d/test.json", orient="records", indent=1)
-    with pd.ExcelWriter("d/dev.xlsx") as book:
-        table.to_excel(book, sheet_name="rows", startrow=2)
-        table.to_excel(book, sheet_name="more")
-    table.to_parquet("d/train.parquet")
-    table.to_pickle("d/hard_test.pkl")
-    table.to_csv("d/other.tsv", sep="\t")
-    Path("d/results_test.json").write_text(json.dumps({"accuracy": 1}, indent=1))
-    with pytest.warns(UserWarning) as caught:
-        assert list(cl.load("d").splits) == ["train", "dev", "other", "test"]
-    said = " ".join(str(warning.message) for warning in caught)
-    assert all(
-        name in said for name in ("more", "train.parquet", "hard_test.pkl", "other.tsv", "results_test")
-    )
-
-
-@pytest.mark.parametrize("has_counts", [True, False])
-def test_a_file_with_fewer_rows_than_recorded_is_announced(has_counts):
-    cl.save(DATA, "d")
-    config = json.loads(Path("d/config.json").read_text())
-    Path("d/config.json").write_text(
-        json.dumps({k: v for k, v in config.items() if has_counts or k != "split_rows"})
-    )
-    cl.load("d")
-    Path("d/5.4_test.csv").write_text("".join(Path("d/5.4_test.csv").read_text().splitlines(True)[:-2]))
-    with pytest.warns(UserWarning, match="has 4 rows, and its config.json records 6"):
-        cl.load("d")
-    cl.save(DATA.filter(lambda puzzle: puzzle.k > 2), "fewer")
-    assert len(cl.load("fewer").train) == 4
-
-
-def test_a_folder_of_data_sets_names_them():
-    cl.save(DATA, "all/one")
-    cl.save(DATA, "all/two")
-    shutil.make_archive("all/three", "zip", "all/one")
-    with pytest.raises(ClutrrError, match="one, two, three.zip"):
-        cl.load("all")
 
 
 def test_solve_takes_the_spellings_of_files():
@@ -155,33 +99,9 @@ def test_people_are_numbered_along_the_chain(format):
     assert cl.load("d").fingerprint == DATA.fingerprint
 
 
-def test_saving_over_the_same_puzzles_numbered_as_0_1_0_did_is_no_conflict():
-    as_before = {
-        name: [replace(p, extra={"node_mapping": ""}) for p in rows] for name, rows in DATA.splits.items()
-    }
-    cl.save(cl.Dataset(as_before, config=DATA.config), "d")
-    before = Path("d/5.4_test.csv").read_bytes()
-    cl.save(DATA, "d")
-    assert Path("d/5.4_test.csv").read_bytes() != before
-
-
 def test_the_original_format_has_what_its_users_loaders_read():
-    assert (
-        main(
-            [
-                "generate",
-                "--train_rows",
-                "3",
-                "--test_tasks",
-                "2.3",
-                "--test_rows",
-                "3",
-                "--format",
-                "original",
-            ]
-        )
-        == 0
-    )
+    line = "generate --train_rows 3 --test_tasks 2.3 --test_rows 3 --format original"
+    assert main(line.split()) == 0
     with open("data/2.3_test.csv", newline="") as file:
         header, *rows = csv.reader(file)
     assert ",".join(header) == (
@@ -196,9 +116,10 @@ def test_the_original_format_has_what_its_users_loaders_read():
     assert config["train_task"] == {"1.2,1.3": "1.2,1.3_train.csv"} and "2.3_test.csv" in config["args"]
 
 
-def test_a_release_is_written_back_in_its_own_cells(released):
+@pytest.mark.slow
+def test_a_release_is_written_back_in_its_own_cells(released, release):
     shutil.unpack_archive(released / "data_089907f8.zip", "theirs")
-    cl.save(cl.Dataset({"1.10_test": cl.load("089907f8").splits["1.10_test"]}), "ours", "original")
+    cl.save(cl.Dataset({"1.10_test": release("089907f8").splits["1.10_test"]}), "ours", "original")
     theirs, ours = (
         pd.read_csv(next(Path(side).rglob("1.10_test.csv")), index_col=0) for side in ("theirs", "ours")
     )

@@ -4,6 +4,7 @@ import threading
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +29,7 @@ def served(tmp_path, monkeypatch):
     stand_in = replace(RELEASES["089907f8"], checksum=checksum, rows=1, fingerprint=DATA.fingerprint)
     monkeypatch.setitem(RELEASES, "089907f8", stand_in)
     monkeypatch.delenv("CLUTRR_DATA", raising=False)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))  # between tries
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         for url in ("DATA_URL", "TEMPLATES_URL"):
@@ -90,6 +92,33 @@ def test_changed_data_does_not_pass_for_the_release(served, tmp_path):
     assert load(tmp_path / "089907f8").name == "089907f8 (changed)"
 
 
+def test_an_unpacked_release_is_used_only_if_it_is_whole(served, tmp_path, monkeypatch):
+    save(DATA, tmp_path / "whole" / "data_089907f8")
+    save(Dataset({"1.2_test": [replace(DATA.test[0], id="b")]}), tmp_path / "edited" / "data_089907f8")
+    monkeypatch.setenv("CLUTRR_DATA", str(tmp_path / "whole"))
+    assert load("089907f8").name == "089907f8" and not (tmp_path / "cache").exists()
+    monkeypatch.setenv("CLUTRR_DATA", str(tmp_path / "edited"))
+    with pytest.raises(ClutrrError, match="differs from the release"):
+        load("089907f8")
+
+
+@pytest.mark.parametrize("name", RELEASES)
+def test_a_name_that_papermill_takes_for_a_number_opens_its_release(served, monkeypatch, name):
+    shutil.copy(served / ZIP, served / "copy.zip").replace(served / f"data_{name}.zip")
+    monkeypatch.setitem(RELEASES, name, RELEASES["089907f8"])
+    try:
+        injected = float(name)
+    except ValueError:
+        injected = name
+    assert load(injected).name == name
+
+
+@pytest.mark.parametrize("other", [None, 1.5, 523348, True, b"data", ["089907f8"], DATA, " "], ids=repr)
+def test_what_is_neither_a_name_nor_a_path_is_refused(other):
+    with pytest.raises(ClutrrError, match="Name a release"):
+        load(other)
+
+
 def test_unknown_names(served):
     with pytest.raises(ClutrrError, match="neither a file.*db9b8f04"):
         load("nothing.csv")
@@ -97,8 +126,9 @@ def test_unknown_names(served):
         fetch("nothing.zip")
 
 
-def test_a_release_and_its_hugging_face_copy(released):
-    data = load(released / ZIP)
+@pytest.mark.slow
+def test_a_release_and_its_hugging_face_copy(released, release):
+    data = release("089907f8")
     assert data.name == "089907f8"
     assert list(data.splits) == ["1.2,1.3_train", *(f"1.{k}_test" for k in range(2, 11))]
     assert (len(data.train), len(data.test)) == (10_094, 1_146)
@@ -113,8 +143,9 @@ def test_a_release_and_its_hugging_face_copy(released):
     assert {p.id: replace(p, extra={}) for p in copy.test} == {p.id: replace(p, extra={}) for p in data.test}
 
 
-def test_recovered_detours_agree_with_the_chain(released):
-    data = load(released / "data_06b8f2a1.zip")
+@pytest.mark.slow
+def test_recovered_detours_agree_with_the_chain(release):
+    data = release("06b8f2a1")
     assert not any(p.untyped_noise for p in data.train + data.test)
     for puzzle in data.train:
         first, second = puzzle.noise
@@ -124,10 +155,10 @@ def test_recovered_detours_agree_with_the_chain(released):
 
 
 @pytest.mark.slow
-def test_every_release_is_whole(released):
+def test_every_release_is_whole(release):
     noise = 0
     for name in RELEASES:
-        data = load(released / f"data_{name}.zip")
+        data = release(name)
         assert data.name == name
         noise += sum(len(p.noise) for p in data.train + data.test)
     assert noise == 42_289

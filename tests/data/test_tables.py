@@ -1,8 +1,9 @@
+import csv
 import gzip
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from clutrr_lib.data.formats import files
@@ -24,7 +25,6 @@ SAVED = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
     "utf-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "bom before a quote": CLEAN.replace("id", '"id"').encode("utf-8-sig"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -70,6 +70,8 @@ def test_a_full_row_above_the_header_is_announced(tmp_path):
         ("id,text,\n3,a,b\n", "line 2: 3 cells under 2"),
         ("title\n" + CLEAN + "3\n", "line 6: 1 cells under 2"),
         (CLEAN + '3,"open\n4,a\n', "line 5: a quotation mark"),
+        (CLEAN.encode("utf-16-le"), "not a text file. Save it in UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not a text file"),
         (b"PK\3\4\0\0", "not a text file"),
         (JSONL + '{"id": 3,\n', "line 4: not valid JSON"),
         (JSONL + '{"id": 3}\n', "line 4: no field 'text'"),
@@ -100,10 +102,29 @@ def test_ordinary_text_is_left_alone(tmp_path):
     assert read(tmp_path, "id,text\n1,'Tis\n")[0]["text"] == "'Tis"
 
 
-@given(st.text(st.characters(categories=["L", "So"]), min_size=1))
-def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text):
-    [row] = read(tmp_path_factory.mktemp("text"), f"id,text\n1,{text}\n")
-    assert row["text"] == unicodedata.normalize("NFC", text)
+NOISE = st.lists(st.integers(0, 255) | st.integers(0, 0xD7FF), min_size=1).map(lambda n: "".join(map(chr, n)))
+
+
+@settings(max_examples=50)
+@given(NOISE, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@example("÷", "utf-8")
+@example("é charset=windows-1252", "utf-8")
+@example("\x01\x02é" * 2000, "utf-8")
+def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, noise, encoding):
+    path = tmp_path_factory.getbasetemp() / "noise.txt"
+    text = "text\n" + noise.replace("\r", "")
+    path.write_bytes(text.encode(encoding))
+    with files.opened(path) as file:
+        assert file.read().removeprefix("\ufeff") == text
+
+
+def test_a_cell_may_be_long_and_the_csv_modules_limit_stays(tmp_path):
+    limit = 131_072  # the default
+    csv.field_size_limit(limit)
+    reply = "x" * (limit + 1)
+    (tmp_path / "long.csv").write_text(f"id,text\n1,{reply}\n2,{reply}\n")
+    for _, row in read_table(tmp_path / "long.csv", ("id", "text")):
+        assert row["text"] == reply and csv.field_size_limit() == limit
 
 
 def test_the_limit_is_on_the_unpacked_size(tmp_path, monkeypatch):

@@ -36,11 +36,11 @@ def test_loading_gives_a_copy():
     assert len(load_rules("sound")) == 30 and load_rules("original") == load_rules(ORIGINAL) == ORIGINAL
 
 
-def test_a_file_as_people_save_it(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_people_save_it(tmp_path, encoding):
     path = tmp_path / "rules.txt"
-    path.write_bytes(
-        b"\xef\xbb\xbf# mine\r\nParent + sibling = aunt  # by blood\r\n\r\nchild,child,grandchild"
-    )
+    text = "# Zoë’s\r\nParent +\xa0sibling = aunt  # by blood\r\n\r\nchild,child,grandchild"
+    path.write_bytes(text.encode(encoding))
     assert load_rules(str(path)) == {("parent", "sibling"): "uncle/aunt", ("child", "child"): "grandchild"}
 
 
@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it(tmp_path):
         (b"child + chlid = grandchild", "line 1: Unknown kind 'chlid'. Did you mean 'child'"),
         (b"child + child = grandchild\nchild + child = child", "line 2: .* already gives grandchild"),
         (b"# nothing", "no rules"),
-        (b"\xff\xfe\x00", "not UTF-8"),
+        (b"\xff\xfe\x00", "not a text file"),
         pytest.param(b" " * 200_000, "too large", id="large"),
     ],
 )

@@ -15,6 +15,10 @@ _QUOTED = re.compile(r"""('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|[‘
 _PAIR = re.compile(r"[(\[]\s*(\d{1,9})[\s,]+(\d{1,9})\s*[)\]]")
 
 
+class Namesakes(ClutrrError):
+    """Two people of a story have one name, so its text does not tell them apart."""
+
+
 @lru_cache(maxsize=1024)
 def word(text: str) -> str:
     """One of the 22 words, however it is capitalised or hyphenated."""
@@ -100,7 +104,7 @@ def people(cell: str) -> dict[str, str]:
         if not name or gender not in _GENDER:
             raise ClutrrError(f"genders has {part[:60]!r}. Write 'Ann:female' or 'Bob:male'.")
         if name in found:
-            raise ClutrrError(f"genders names {name!r} twice. Give each person a name of their own.")
+            raise Namesakes(f"two people are called {name!r}. Give each a name of their own.")
         found[name] = _GENDER[gender]
     if start:
         raise ClutrrError(f"genders should read like 'Ann:female,Bob:male', not {cell[:60]!r}.")

@@ -2,14 +2,13 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 
 from clutrr_lib.data.formats import cells
 from clutrr_lib.data.formats.files import File
 from clutrr_lib.data.formats.rows import COLUMNS
 from clutrr_lib.data.formats.tables import Row, plain, read_table, with_fields
-from clutrr_lib.errors import ClutrrError, check_choice
+from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import KIND_OF, respelt
 
 HEADINGS = {name: name for name in (*COLUMNS, "target_text")} | {"answer": "target"}
@@ -25,12 +24,10 @@ ADVICE = "Say which is which, as in --field story=text or fields={'story': 'text
 
 def puzzle_rows(file: File, fields: Mapping[str, str]) -> Iterator[tuple[int, Row]]:
     """Each row with its line number. `fields` gives the file's own name for some of ours."""
-    for field in fields:
-        check_choice("field", field, FIELDS)
     query = ["first", "second"] if {"first", "second"} & set(fields) else ["query"]
     required = list(dict.fromkeys(["story", *query, *fields]))
     names = with_fields(HEADINGS | ({"target_text": "target"} if "target" in fields else {}), fields)
-    label = None
+    label = None  # the key of the answers, if there is no target and a `label` holds a relation
     rows = read_table(file, required, names, [] if fields else LAYOUTS, ADVICE)
     for number, (line, row) in enumerate(rows):
         try:
@@ -43,22 +40,10 @@ def puzzle_rows(file: File, fields: Mapping[str, str]) -> Iterator[tuple[int, Ro
         except ClutrrError as error:
             raise ClutrrError(f"{file}: line {line}: {error}") from None
         if number == 0 and not {"target", "target_text"} & set(row):
-            label = _label(file, row)
+            label = next((key for key in row if plain(key) == "label" and respelt(row[key]) in KIND_OF), None)
         if label in row:
             row.setdefault("target", row.pop(label))
         yield line, row
-
-
-def _label(file: File, row: Row) -> str | None:
-    """In a row with no target: the field called `label`, if it holds a relation. Any other is a guess."""
-    labels = [key for key in row if plain(key) == "label"]
-    relations = [key for key in row if key not in COLUMNS and respelt(row[key]) in KIND_OF]
-    if labels and labels[0] in relations:
-        return labels[0]
-    if likely := relations or labels:
-        advice = f"If {likely[0]!r} holds them, as words, say so with --field target={likely[0]}."
-        warnings.warn(f"{file} has no answers. {advice}", stacklevel=2)
-    return None
 
 
 def _from_question(row: Row) -> Row:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clutrr_lib.data.formats.layouts import FIELDS
 from clutrr_lib.data.formats.reading import read
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError, check_choice
@@ -16,7 +17,6 @@ from clutrr_lib.storage import cache_folder, writing_to
 @dataclass(frozen=True)
 class Release:
     hugging_face: str
-    trained_on: str
     rows: int
     fingerprint: str  # tells the release in any other wrapping: unpacked, renamed or saved again
     checksum: str  # SHA-256 of its zip
@@ -25,42 +25,36 @@ class Release:
 RELEASES = {
     "089907f8": Release(
         "gen_train23_test2to10",
-        "clean, k=2,3",
         11_240,
         "9d98aef4b5406339",
         "6b1ca22a4a48710124f15c848494db3c355373f931a6d4e09fea10b5cb569334",
     ),
     "db9b8f04": Release(
         "gen_train234_test2to10",
-        "clean, k=2,3,4",
         16_131,
         "47fc12ab3b77567f",
         "52571c7feb2dc628d6cd56cc9e03f2572d343fdccbbc5c7301caa02f12f1b7bd",
     ),
     "7c5b0e70": Release(
         "rob_train_clean_23_test_all_23",
-        "clean, k=2,3",
         10_571,
         "dbf84e248a3c2b6c",
         "b6af690adf4b372ce432e95caef4dc6765a8832b559abaaabf14aeb531497574",
     ),
     "06b8f2a1": Release(
         "rob_train_sup_23_test_all_23",
-        "supporting, k=2,3",
         10_601,
         "0420728f39057a7a",
         "9350c52ffa32d91d87e6b30123421e4b82ebb2cd819181d3333bdde2b07dbb90",
     ),
     "523348e6": Release(
         "rob_train_irr_23_test_all_23",
-        "irrelevant, k=2,3",
         10_543,
         "e51c21e88609d3fa",
         "5c2d34392f9f7e97969dfefd9989a8425a66e40cbc0dce577498fe51a00bdba4",
     ),
     "d83ecc3e": Release(
         "rob_train_disc_23_test_all_23",
-        "disconnected, k=2,3",
         10_545,
         "e4b8d0e1fe459c96",
         "4166679e629a044105167d960908e6a9d6bc37db26e59479a42be0b2da501b19",
@@ -118,23 +112,36 @@ def load(name_or_path: str | Path, *, fields: Mapping[str, str] | None = None) -
         name_or_path: A release's name, such as "089907f8"; or a folder, a zip, or one file.
         fields: The files' own names for our columns, such as `{"story": "text", "target": "gold"}`.
     """
-    path = Path(name_or_path).expanduser()
-    if not str(name_or_path).strip():
-        raise ClutrrError("Name a release, a folder, a zip or a file to load.")
-    if not os.path.exists(path):
+    if isinstance(name_or_path, float) and name_or_path == 523348e6:
+        name_or_path = "523348e6"  # the one name that papermill takes for a number
+    if not isinstance(name_or_path, str | os.PathLike) or not str(name_or_path).strip():
+        raise ClutrrError(f"Name a release, a folder, a zip or a file to load, not {name_or_path!r:.60}.")
+    fields = fields or {}
+    if not isinstance(fields, Mapping) or not all(isinstance(name, str) for name in fields.values()):
+        raise ClutrrError(f"fields should read like {{'story': 'text'}}, not {fields!r}.")
+    for field in fields:
+        check_choice("field", field, FIELDS)
+    if not os.path.exists(path := os.path.expanduser(name_or_path)):
         name = _release_named(str(name_or_path))
         if fields:
             raise ClutrrError(f"{name} is a release, whose fields are known. Leave them out.")
-        folder = _data_folder()
-        if folder and not (folder / f"data_{name}.zip").exists() and (folder / f"data_{name}").is_dir():
-            return load(folder / f"data_{name}")
-        return replace(read(fetch(f"data_{name}.zip")), name=name)
-    data = read(path, fields)
+        return _load_release(name)
+    data = read(Path(path), fields)
     rows = sum(map(len, data.splits.values()))
     for name, release in RELEASES.items():
         if rows == release.rows and data.fingerprint == release.fingerprint:
             return replace(data, name=name)
     return replace(data, name=f"{data.name} (changed)") if data.name in RELEASES else data
+
+
+def _load_release(name: str) -> Dataset:
+    folder = _data_folder()
+    if folder and not (folder / f"data_{name}.zip").exists() and (folder / f"data_{name}").is_dir():
+        data = load(folder / f"data_{name}")
+        if data.name != name:
+            raise ClutrrError(f"{folder / f'data_{name}'} differs from the release. Unpack it again.")
+        return data
+    return replace(read(fetch(f"data_{name}.zip"), {}), name=name)
 
 
 def _data_folder() -> Path | None:

@@ -16,6 +16,7 @@ from clutrr_lib.errors import ClutrrError
 Row = dict[str, str]
 
 _TITLE_LINES = 50  # how far down the header may stand
+_HEADING = re.compile(r"[^\W\d][\w -]{0,30}")  # what is worth listing, when no line is the header
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
@@ -129,32 +130,25 @@ def _header(head: list[str], wanted: Wanted) -> tuple[int, str]:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if wanted.keys(cells):
                 return above, delimiter
-            tried.append(cells)
-
-    def likeness(cells: list[str]) -> tuple[int, int]:  # to a header
-        words = [cell for cell in cells if re.fullmatch(r"[^\W\d][\w -]{0,30}", cell)]
-        return sum(plain(word) in wanted.names for word in words), len(words)
-
-    raise MissingColumns(f"no column {wanted.refusal(max(tried, key=likeness, default=[]))}")
+            tried.append([cell for cell in cells if _HEADING.fullmatch(cell)])
+    raise MissingColumns(f"no column {wanted.refusal(max(tried, key=len, default=[]))}")
 
 
 def _delimited(lines: Iterator[str], head: list[str], wanted: Wanted) -> Iterator[tuple[int, Row]]:
     above, delimiter = _header(head, wanted)
-    csv.field_size_limit(2**31 - 1)  # a reply may be of any length
     reader = csv.reader(islice(lines, above, None), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = above + 1
     try:
-        headings = next(reader)
+        headings = _next_row(reader) or []
         keys = wanted.keys(headings) or []
         _check_distinct(keys, line)
         width = max(i for i, key in enumerate(keys) if key) + 1
         for number, title in enumerate(head[:above], 1):
             if sum(bool(cell.strip()) for cell in title.split(delimiter)) >= max(width, 3):
                 warnings.warn(f"Line {number} stands above the header and was not read.", stacklevel=2)
-        last_heading = _tidy(headings[width - 1]).lower()
+        last_heading = headings[width - 1].lower()
         line += 1
-        for cells in reader:
-            cells = [cell.strip() if cell.isascii() else _tidy(cell) for cell in cells]
+        while (cells := _next_row(reader)) is not None:
             if any(cells) and cells != ["```"]:
                 # Under no heading there may be only an index.
                 if len(cells) < width or any(cells[len(keys) :]) or "".join(cells[width:]).strip(digits):
@@ -164,15 +158,20 @@ def _delimited(lines: Iterator[str], head: list[str], wanted: Wanted) -> Iterato
                     )
                 # Files joined end to end repeat their header.
                 if cells[width - 1].lower() != last_heading or wanted.keys(cells) != keys:
-                    row = {
-                        k: c if c[0] != "'" else _unguard(c)
-                        for k, c in zip(keys, cells, strict=False)
-                        if k and c
-                    }
-                    yield line, row
+                    yield line, {key: _unguard(c) for key, c in zip(keys, cells, strict=False) if key and c}
             line = above + reader.line_num + 1
     except csv.Error:
         raise ClutrrError(f"line {line}: a quotation mark is left open or out of place.") from None
+
+
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    """A reply may be of any length. The csv module's limit is the whole process's, so it is put back."""
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        cells = next(reader, None)
+    finally:
+        csv.field_size_limit(limit)
+    return cells and [_tidy(cell) for cell in cells]
 
 
 def _json(records: Iterator[tuple[int, object]], wanted: Wanted) -> Iterator[tuple[int, Row]]:

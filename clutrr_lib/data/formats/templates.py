@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from clutrr_lib.data.formats import cells
 from clutrr_lib.data.formats.tables import read_lines, read_table
 from clutrr_lib.data.templates import PEOPLE, Template, make_template, parse_templates
-from clutrr_lib.errors import ClutrrError, check_choice
-from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, WORDS, respelt
+from clutrr_lib.errors import ClutrrError
+from clutrr_lib.kinship.relations import GENDER_OF, GENDERS, respelt
 
 MAX_FILE_BYTES = 50 * 10**6
 _ENTITY = re.compile(r"ENT_(\d+)_(?:male|female)")
@@ -38,11 +39,9 @@ def _read_table(path: Path, source: str) -> tuple[list[Template], list[str]]:
 
 
 def _read_row(row: dict[str, str], source: str) -> Template:
-    words = tuple(re.split(r"-(?!in-law|law)", respelt(row.get("rel_comb", ""))))
-    for word in words:
-        check_choice("relation", word, WORDS)
+    words = cells.pattern(respelt(row.get("rel_comb", "")))
     first, *others = row.get("gender_comb", "").lower().split("-")
-    if len(words) > 3 or first not in GENDERS or others != [GENDER_OF[word] for word in words]:
+    if not 1 <= len(words) <= 3 or first not in GENDERS or others != [GENDER_OF[word] for word in words]:
         raise ClutrrError("rel_comb and gender_comb must describe the same one to three facts")
     letters = {str(i): letter for i, letter in enumerate(PEOPLE)}
     text = _ENTITY.sub(lambda m: f"{{{letters.get(m[1], m[0])}}}", " ".join(row.get("template", "").split()))

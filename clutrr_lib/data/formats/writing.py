@@ -5,23 +5,17 @@ import filecmp
 import json
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from clutrr_lib.data.formats.files import File
+from filelock import FileLock, Timeout
+
 from clutrr_lib.data.formats.layouts import puzzle_rows
-from clutrr_lib.data.formats.reading import read_config, tables_in
-from clutrr_lib.data.formats.rows import (
-    COLUMNS,
-    ORIGINAL_COLUMNS,
-    check_limits,
-    to_original_row,
-    to_puzzle,
-    to_row,
-)
+from clutrr_lib.data.formats.reading import HIDDEN, read_config, tables_in
+from clutrr_lib.data.formats.rows import COLUMNS, ORIGINAL_COLUMNS, check_limits, to_original_row, to_row
 from clutrr_lib.data.formats.tables import MissingColumns, as_text
 from clutrr_lib.data.puzzle import FORMAT_VERSION, Dataset, Puzzle, role
 from clutrr_lib.errors import ClutrrError, check_choice
@@ -49,30 +43,54 @@ def write(
     check_choice("format", format, (*FORMATS, ORIGINAL))
     folder = Path(folder).expanduser()
     for name in splits:
-        if not re.fullmatch(r'[^.\\/:*?"<>|\0][^\\/:*?"<>|\0]*', name):
+        if not re.fullmatch(r'[^\\/:*?"<>|\0]+', name) or name.startswith(HIDDEN):
             raise ClutrrError(f"The split name {name!r} cannot be a file name.")
+    if len({name.lower() for name in splits}) < len(splits):
+        raise ClutrrError("Two splits' names differ only in case, so on Windows they would share a file.")
     files = {name: f"{name}.{'jsonl' if format == 'jsonl' else 'csv'}" for name in splits}
     if format == ORIGINAL:
         config = _as_the_original(config, files)
     record = {**config, "format_version": FORMAT_VERSION, "split_files": sorted(files.values())}
-    with writing_to(folder), ExitStack() as staged:
-
-        def stage(name: str) -> Path:
-            return staged.enter_context(atomic(folder / name))
-
-        config_draft = stage("config.json")  # staged first, so renamed last
-        if (folder / "config.json").exists():
-            there = read_config(folder / "config.json")
-            if there | {"split_rows": None} != json.loads(json.dumps(record)) | {"split_rows": None}:
-                raise _occupied(folder / "config.json")
-        for other in tables_in(folder):
-            if other.name not in files.values() and _holds_puzzles(other):
-                raise _occupied(folder / other.name)
+    with writing_to(folder), _locked(folder), ExitStack() as staged:
+        _check_unoccupied(folder, record)
         record["split_rows"] = {}
         for name, file in files.items():
-            record["split_rows"][name] = _write_split(draft := stage(file), splits[name], name, format)
-            _check_same(draft, folder / file)
-        config_draft.write_bytes(json.dumps(record, indent=2, sort_keys=True).encode() + b"\n")
+            draft = staged.enter_context(atomic(folder / file))
+            record["split_rows"][name] = _write_split(draft, splits[name], name, format)
+            if (folder / file).exists() and not filecmp.cmp(draft, folder / file, shallow=False):
+                raise _occupied(folder / file)
+        # Staged last, so renamed first: what a killed writer leaves lacks a listed file, and does not load.
+        draft = staged.enter_context(atomic(folder / "config.json"))
+        draft.write_bytes(json.dumps(record, indent=2, sort_keys=True).encode() + b"\n")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """One writer at a time, or each would find the folder empty."""
+    lock = folder / ".writing-data.lock"
+    try:
+        held = FileLock(lock).acquire(timeout=0)
+    except Timeout:
+        raise ClutrrError(f"Another data set is being written to {folder}. Choose a new folder.") from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file, and there the lock removes its own
+                lock.unlink()
+
+
+def _check_unoccupied(folder: Path, record: dict[str, Any]) -> None:
+    if (folder / "config.json").exists():
+        there = read_config(folder / "config.json")
+        if there | {"split_rows": None} != json.loads(json.dumps(record)) | {"split_rows": None}:
+            raise _occupied(folder / "config.json")
+        return  # the data set is this one, whatever else has been put beside it
+    for other in tables_in(folder):
+        if other.name not in record["split_files"]:
+            with suppress(MissingColumns):  # not a table of puzzles
+                next(puzzle_rows(other, {}), None)
+                raise _occupied(folder / other.name)
 
 
 def _as_the_original(config: dict[str, Any], files: dict[str, str]) -> dict[str, Any]:
@@ -87,31 +105,10 @@ def _as_the_original(config: dict[str, Any], files: dict[str, str]) -> dict[str,
     return config | {"train_task": tasks["train"], "test_tasks": tasks["test"], "args": options}
 
 
-def _holds_puzzles(file: File) -> bool:
-    try:
-        next(puzzle_rows(file, {}), None)
-    except MissingColumns:
-        return False
-    return True
-
-
 def _occupied(file: Path) -> ClutrrError:
     return ClutrrError(
         f"{file.parent} holds another data set ({file.name}). Choose a new folder, or empty it."
     )
-
-
-def _check_same(draft: Path, file: Path) -> None:
-    """A file may be replaced by the same puzzles, though their people may be numbered differently."""
-    if not file.exists() or filecmp.cmp(draft, file, shallow=False):
-        return
-    new, old = ((to_puzzle(row, "", "") for _, row in puzzle_rows(path, {})) for path in (draft, file))
-    try:
-        is_same = all(a == b for a, b in zip_longest(new, old))
-    except ClutrrError:
-        is_same = False
-    if not is_same:
-        raise _occupied(file)
 
 
 def _write_split(path: Path, puzzles: Iterable[Puzzle], split: str, format: str) -> int:
