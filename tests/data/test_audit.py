@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from clutrr_lib.data.audit import COLUMNS, audit, entailed, verdict
-from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import Dataset, Puzzle
 from clutrr_lib.kinship.relations import Fact
@@ -79,8 +78,8 @@ def test_the_audit_tells_sound_rules_from_the_original_ones():
 @pytest.mark.parametrize(
     ("name", "counts"), [("089907f8", [555, 375, 198, 18, 0]), ("7c5b0e70", [156, 118, 173, 0, 0])]
 )
-def test_the_releases_match_an_independent_solver(released, name, counts):
-    data = load(released / f"data_{name}.zip")
+def test_the_releases_match_an_independent_solver(release, name, counts):
+    data = release(name)
     assert audit(data).loc[list(data.tests), list(VERDICTS)].sum().tolist() == counts
 
 

@@ -12,6 +12,7 @@ def kinds(puzzle):
     return frozenset(KIND_OF[fact.relation] for fact in puzzle.facts)
 
 
+@pytest.mark.slow
 def test_each_test_needs_its_number_of_facts_and_keeps_twins_together():
     data = cl.off_path_challenge(train_rows=200, test_rows=10, seed=1)
     assert {len(puzzle.noise) for puzzle in data.train} == {1, 2}

@@ -111,6 +111,11 @@ def test_the_same_options_give_the_rows_that_0_1_0_did(options, fingerprint):
     )
 
 
+def test_off_path_rows_keep_their_fingerprint():
+    data = generate([2, 3], [3], noise="off-path", train_rows=6, test_rows=4, holdout=True)
+    assert data.fingerprint == "ff611b74bb7f9e3f"
+
+
 def test_stream_makes_rows_only_as_they_are_read():
     _, splits = stream([("clean", 2), ("all", 3)], [], train_rows=5_000_000)
     assert [puzzle.k for puzzle in islice(splits["1.2,5.3_train"], 4)] == [2, 3, 2, 3]

@@ -63,6 +63,7 @@ def test_both_kinds_occur_in_hundreds_of_shapes_and_some_are_held_out(data):
     assert len(trained) > 100 and not trained & {str(shape(puzzle)) for puzzle in data.test}
 
 
+@pytest.mark.slow
 def test_the_audit_uses_all_facts_and_finds_no_good_shortcut(data):
     table = cl.audit(data)
     assert list(table.entailed) == [300, 30] and cl.entailed(data).test == data.test

@@ -53,6 +53,7 @@ def test_a_story_without_brackets_is_refused():
         cl.rename([cl.Puzzle("", "Al met Bo.", ("Al", "Bo"))])
 
 
+@pytest.mark.slow
 def test_the_renaming_test_catches_a_model_that_reads_names(data):
     class ByName(cl.Run):
         def predict(self, puzzles):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from clutrr_lib.data import shortcuts
-from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import Fact
@@ -59,7 +58,7 @@ def test_solved_is_empty_when_no_word_fits(pattern):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "score"), [("089907f8", 0.50), ("db9b8f04", 0.72)])
-def test_counting_on_the_releases(released, name, score):
-    data = load(released / f"data_{name}.zip")
+def test_counting_on_the_releases(release, name, score):
+    data = release(name)
     guess = shortcuts.counting(data.train)
     assert sum(guess(p) == p.answer for p in data.test) / len(data.test) == pytest.approx(score, abs=0.01)

@@ -133,6 +133,7 @@ def test_worked_cases(case):
         check_witness(witness, case["facts"], case["genders"], case["query"], word)
 
 
+@pytest.mark.slow
 def test_every_pair_of_facts_and_the_thirty_sound_rules():
     results = defaultdict(set)
     for gender, first, second in product(GENDERS, WORDS, WORDS):
@@ -163,6 +164,7 @@ def puzzles(draw):
     return facts, genders, (str(rng.choice(people[:2])), str(rng.choice(people[-2:])))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(puzzles())
 def test_agrees_with_enumerated_families(puzzle):
