@@ -9,7 +9,6 @@ from typing import Any
 
 import clutrr_lib as cl
 from clutrr_lib.cli.arguments import add_data, add_pairs, command, load_data, pairs, report
-from clutrr_lib.data.formats.files import opened
 from clutrr_lib.errors import ClutrrError
 
 LOCAL_TOKENS = {"direct": 16, "reasoning": 512}
@@ -30,10 +29,10 @@ def ask(args: argparse.Namespace) -> None:
     for name, value in options.items():
         with suppress(ValueError):  # what is not JSON is text
             options[name] = json.loads(value)
-    names = "endpoint out max_tokens key_variable concurrency timeout retries"
-    given = {name: getattr(args, name) for name in names.split()}
-    if args.endpoint is None and args.max_tokens is None:
-        given["max_tokens"] = LOCAL_TOKENS[args.style]
+    names = "endpoint out max_tokens batch_size key_variable concurrency timeout retries"
+    given = {name: getattr(args, name) for name in names.split() if getattr(args, name) is not None}
+    if args.endpoint is None:
+        given.setdefault("max_tokens", LOCAL_TOKENS[args.style])
     replies = cl.ask(args.model, asked, options=options, **given)
     cut_off, missing = sum(reply.cut_off for reply in replies.values()), len(asked) - len(replies)
     summary = {"out": args.out, "replies": len(replies), "cut_off": cut_off, "missing": missing}
@@ -71,11 +70,10 @@ def export(args: argparse.Namespace) -> None:
 
 
 def _prompting(args: argparse.Namespace) -> dict[str, Any]:
-    options = {"shots": args.shots, "seed": args.seed, "style": args.style}
-    if args.template:
-        with opened(Path(args.template)) as file:
-            options["template"] = file.read().strip("\ufeff\n")
-    return options
+    from clutrr_lib.llm.prompts import read_template
+
+    template = read_template(args.template) if args.template else None
+    return {"shots": args.shots, "seed": args.seed, "style": args.style, "template": template}
 
 
 def add_language_commands(commands: Any) -> None:
@@ -99,15 +97,11 @@ def add_language_commands(commands: Any) -> None:
         "--max_tokens", type=int, help="by default the endpoint's own limit; locally 16, or 512 for reasoning"
     )
     add_pairs(add, "--set", "NAME=VALUE", "more for each request, such as temperature=0")
-    add(
-        "--key_variable",
-        default="OPENAI_API_KEY",
-        metavar="NAME",
-        help="the environment variable with the key",
-    )
-    add("--concurrency", type=int, default=8, help="requests in flight at once")
-    add("--timeout", type=float, default=300, help="seconds for one request")
-    add("--retries", type=int, default=5, help="after a rate limit, a server error or a timeout")
+    add("--batch_size", type=int, help="for a model that runs here: prompts at once")
+    add("--key_variable", metavar="NAME", help="the environment variable with the endpoint's key")
+    add("--concurrency", type=int, help="requests in flight at once")
+    add("--timeout", type=float, help="seconds for one request")
+    add("--retries", type=int, help="after a rate limit, a server error or a timeout")
 
     add = with_prompts(score, "Score answers, or a language model's replies.")
     add("predictions", nargs="?", help="a table with id and prediction")

@@ -1,93 +1,106 @@
 """Get a reply to each prompt, from a model on this computer or behind an endpoint."""
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tqdm.auto import tqdm
+
 from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.llm.endpoint import KEY, ask_endpoint
-from clutrr_lib.llm.local import ask_locally
-from clutrr_lib.llm.replies import Journal, Reply, only_writer
+from clutrr_lib.llm.endpoint import Endpoint
+from clutrr_lib.llm.journal import LIMIT, Journal
+from clutrr_lib.llm.replies import Reply
 
 FEW_TOKENS = 16  # room for a direct answer
 
 
 def ask(
-    model_name_or_folder: str | Path,
+    model: Any,
     prompts: Iterable[Mapping[str, str]],
     batch_size: int = 16,
-    max_new_tokens: int = FEW_TOKENS,
+    max_tokens: int | None = None,
     *,
+    tokenizer: Any = None,
     endpoint: str | None = None,
     out: str | Path | None = None,
-    max_tokens: int | None = None,
     options: Mapping[str, Any] | None = None,
-    key_variable: str = KEY,
+    key_variable: str | None = None,
     concurrency: int = 8,
     timeout: float = 300,
     retries: int = 5,
 ) -> dict[str, Reply]:
     """Each prompt's reply, by id. A reply is a string, whose `cut_off` says if it ran out of tokens.
 
-    If some requests fail, it warns and returns the rest.
+    If some prompts fail, it warns and returns the rest.
 
     Args:
-        model_name_or_folder: The endpoint's name for the model. With no endpoint, a transformers model by
-            name or folder, which is run here and decodes greedily.
+        model: The endpoint's name for the model. With no endpoint, a transformers model, or its name or
+            folder, which is run here and decodes greedily.
         prompts: What `prompts` returns.
         batch_size: For a local model: how many prompts go through it together.
-        max_new_tokens: For a local model: the longest reply, unless `max_tokens` is given.
+        max_tokens: The longest reply. By default it is 16 for a local model, and an endpoint's own limit.
+        tokenizer: For a local model. By default it is loaded from where the model was.
         endpoint: The base of an OpenAI-compatible API, such as "http://127.0.0.1:8000/v1".
         out: A JSONL file that gets each reply as it comes. The same call again asks only what is missing.
-        max_tokens: The longest reply. By default an endpoint uses its own limit.
         options: More for the endpoint's requests, such as `{"temperature": 0}`.
-        key_variable: The environment variable that holds the endpoint's key.
+        key_variable: The environment variable that holds the endpoint's key. By default OpenAI's own
+            servers get `OPENAI_API_KEY`, and others get no key.
         concurrency: How many requests are in flight at once.
         timeout: Seconds to wait for one request.
         retries: How often to send a request again, after a rate limit, a server error or a timeout.
     """
-    from tqdm.auto import tqdm
-
-    counts = {"batch_size": batch_size, "max_new_tokens": max_new_tokens, "concurrency": concurrency}
-    for name, count in (counts | {"max_tokens": 1 if max_tokens is None else max_tokens}).items():
-        whole_number(name, count, low=1)
+    options = json.loads(json.dumps(dict(options or {})))  # as the file will have them
+    if max_tokens is not None:
+        max_tokens = whole_number("max_tokens", max_tokens, low=1)
+    whole_number(LIMIT, options.get(LIMIT, 1), low=1)
+    whole_number("batch_size", batch_size, low=1)
+    whole_number("concurrency", concurrency, low=1)
     whole_number("retries", retries)
     if not timeout > 0:
         raise ClutrrError(f"timeout must be above 0 seconds, not {timeout!r}.")
-    if endpoint is None and options:
-        raise ClutrrError("Further options are for an endpoint. A local model decodes greedily.")
-    if endpoint is None or max_new_tokens != FEW_TOKENS:
-        max_tokens = max_tokens or max_new_tokens
     records = list(prompts)
     texts = {str(record["id"]): record["prompt"] for record in records}
     if len(texts) < len(records):
         raise ClutrrError("Two prompts have the same id.")
 
-    model, path = str(model_name_or_folder), Path(out).expanduser() if out else None
-    request = {"model": model, "options": dict(options or {}), "max_tokens": max_tokens}
-    with only_writer(path):
-        journal = Journal(path, request, texts)
-        to_ask = {id: text for id, text in texts.items() if id not in journal.replies}
-        done, failure = len(texts) - len(to_ask), ""
-        with tqdm(desc="prompts", total=len(texts), initial=done, delay=2, mininterval=1) as bar:
+    model = str(model) if isinstance(model, Path) else model
+    if endpoint is None:
+        from clutrr_lib.llm import local  # an endpoint needs no torch
 
-            def save(id: str, text: str, cut_off: bool) -> None:
-                journal.add(id, text, cut_off)
+        if options:
+            raise ClutrrError("Further options are for an endpoint. A local model decodes greedily.")
+        name, source = local.name_of(model), (local.weights_of(model) if out else "")
+        max_tokens = max_tokens or FEW_TOKENS
+    elif isinstance(model, str):
+        server = Endpoint(endpoint, key_variable, timeout, retries)
+        name, source = model, server.without_key(server.base)
+    else:
+        raise ClutrrError("With an endpoint, give its name for the model.")
+
+    request: dict[str, Any] = {"model": name, "source": source, "options": options, "max_tokens": max_tokens}
+    journal = Journal(Path(out).expanduser() if out else None, request, texts)
+    with journal.opened():
+        to_ask = {id: text for id, text in texts.items() if journal.needs(id)}
+        failure = ""
+        with tqdm(desc="prompts", total=len(texts), initial=len(texts) - len(to_ask), delay=2) as bar:
+
+            def save(id: str, reply: Reply) -> None:
+                journal.add(id, reply)
                 bar.update()
 
-            if to_ask and endpoint is not None:
-                limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
-                failure = ask_endpoint(endpoint, request, to_ask, save, key_variable=key_variable, **limits)
+            if to_ask and endpoint is None:
+                failure = local.ask_locally(model, tokenizer, to_ask, save, batch_size, request["max_tokens"])
             elif to_ask:
-                ask_locally(model, to_ask, save, batch_size, max_tokens or max_new_tokens)
+                failure = server.ask(request, to_ask, save, concurrency)
 
-    replies = {id: journal.replies[id] for id in texts if id in journal.replies}
+    replies = journal.replies()
     if failure and not replies:
-        raise ClutrrError(f"The endpoint gave no reply. The last error was: {failure}")
+        raise ClutrrError(f"There is no reply to any prompt. The last error was: {failure}")
     if failure:
-        advice = "Run it again to ask only those." if path else "With `out`, a second run asks only those."
-        missing = f"{len(texts) - len(replies):,} of {len(texts):,} prompts have no reply."
-        warnings.warn(f"{missing} {advice} The last error was: {failure}", stacklevel=2)
+        failed = f"{sum(map(journal.needs, texts)):,} of {len(texts):,} prompts got no reply."
+        advice = "Run it again to ask only those." if out else "With `out`, a second run asks only those."
+        warnings.warn(f"{failed} {advice} The last error was: {failure}", stacklevel=2)
     return replies

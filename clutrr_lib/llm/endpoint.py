@@ -1,88 +1,172 @@
 """Send prompts to any server that speaks OpenAI's chat API, several at a time."""
 
+import json
+import multiprocessing
 import os
+import random
+import re
 import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from multiprocessing.pool import IMapIterator, ThreadPool
 from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import requests
 
 from clutrr_lib.errors import ClutrrError
+from clutrr_lib.llm.replies import Failure, Reply, read_completion
 
-KEY = "OPENAI_API_KEY"
-GIVE_UP = 8  # after this many failures in a row, the fault is not in the prompts
-RESERVED = ("model", "messages", "stream", "n", "max_tokens")
+OPENAI = re.compile(r"https://([a-z]+\.)*api\.openai\.com(:443)?(/.*)?")
+OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+RESERVED = {"model", "messages", "stream", "n", "max_tokens"}
+
+# HTTP statuses. Any other failure is that of one prompt.
+NO_RESPONSE = 599
+TEMPORARY = {408, 409, 429, *range(500, 600)}
+FATAL = {401, 402, 404, 405, *range(300, 400)}  # a wrong key, account, model or address
+
+LONGEST_WAIT = 120  # seconds before a retry
+GIVE_UP = 8  # so many more temporary failures in a row than were in flight at once: the server is down
 
 
-def ask_endpoint(
-    url: str,
-    request: Mapping[str, Any],
-    prompts: Mapping[str, str],
-    save: Callable[[str, str, bool], None],
-    *,
-    key_variable: str,
-    concurrency: int,
-    timeout: float,
-    retries: int,
-) -> str:
-    """Pass each reply to `save` as it comes. Returns why the last request failed, if any did."""
-    try:
-        import openai
-    except ImportError:
-        raise ClutrrError(
-            'An endpoint needs the openai package: pip install ".[endpoint]" in a clone.'
-        ) from None
+class Endpoint:
+    """A server, and what it may be told. Nothing else is sent, and no redirect is followed."""
 
-    key = _key(key_variable)
-    if not url.startswith(("http://", "https://")):
-        raise ClutrrError("The endpoint is the base of an API, such as http://127.0.0.1:8000/v1.")
-    if reserved := set(RESERVED) & set(request["options"]):
-        raise ClutrrError(f"{reserved.pop()} cannot be one of the further options.")
-    client = openai.OpenAI(base_url=url, api_key=key or "none", timeout=timeout, max_retries=retries)
-    body = request["options"] | ({"max_tokens": request["max_tokens"]} if request["max_tokens"] else {})
-    hopeless = (openai.AuthenticationError, openai.PermissionDeniedError, openai.NotFoundError)
-    stop = threading.Event()
-
-    def without_key(text: str) -> str:  # a server may quote it back
-        return text.replace(key, "[key]") if len(key) > 7 else text
-
-    def send(id: str) -> str:
-        """Returns why it failed, or nothing."""
-        if stop.is_set():
-            return ""
-        messages: Any = [{"role": "user", "content": prompts[id]}]
+    def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int) -> None:
         try:
-            response = client.chat.completions.create(
-                model=request["model"], messages=messages, extra_body=body
-            )
-            choice = response.choices[0]
-            text = without_key(choice.message.content or "")
-        except openai.OpenAIError as error:
-            if isinstance(error, hopeless):
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError
+        except ValueError:
+            raise ClutrrError(
+                "The endpoint is the base of an API, such as http://127.0.0.1:8000/v1."
+            ) from None
+        host = parts.netloc.rpartition("@")[2].lower()
+        self.timeout, self.retries, self.query = timeout, retries, parts.query
+        self.base = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"  # with no login and no query
+        self.login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+        is_openai = bool(OPENAI.fullmatch(self.base))
+        self.key = _key(key_variable, is_openai)
+        headers = {"Authorization": self.key and f"Bearer {self.key}"}
+        if is_openai:
+            headers |= {name: os.environ.get(variable, "") for name, variable in OPENAI_ACCOUNT.items()}
+        self.headers = {name: value for name, value in headers.items() if value}
+
+    def without_key(self, text: str) -> str:
+        """A server may quote the key back. A very short one is a placeholder, and may be a word."""
+        return text.replace(self.key, "[key]") if len(self.key) > 7 else text
+
+    def ask(
+        self,
+        request: Mapping[str, Any],
+        prompts: Mapping[str, str],
+        save: Callable[[str, Reply], None],
+        concurrency: int,
+    ) -> str:
+        """Pass each reply to `save` as it comes. Returns why the last request failed, if any did."""
+        if reserved := RESERVED & set(request["options"]):
+            raise ClutrrError(f"{reserved.pop()} cannot be one of the further options.")
+        body = {"model": request["model"], **request["options"]}
+        if request["max_tokens"]:
+            body["max_tokens"] = request["max_tokens"]
+        stop = threading.Event()
+
+        def send(id: str) -> tuple[str, Reply | Failure | None]:
+            messages = [{"role": "user", "content": prompts[id]}]
+            return id, self._with_retries(body | {"messages": messages}, stop)
+
+        # Shuffled, bad prompts do not come in a row, and a run that stops early is a fair sample.
+        ids = random.Random(0).sample(list(prompts), len(prompts))
+        last_failure, in_a_row, has_replied = "", 0, False
+        with ThreadPool(min(concurrency, len(ids))) as pool:  # its threads do not hold up an exit
+            try:
+                for id, outcome in _as_they_come(pool.imap_unordered(send, ids)):
+                    if isinstance(outcome, Reply):
+                        save(id, Reply(self.without_key(outcome), outcome.cut_off))
+                        in_a_row, has_replied = 0, True
+                    elif outcome is not None:
+                        last_failure = " ".join(self.without_key(str(outcome)).split())[:400]
+                        if outcome.status in FATAL and not has_replied:
+                            raise ClutrrError(f"The endpoint refused: {last_failure}")
+                        in_a_row = in_a_row + 1 if outcome.status in TEMPORARY else 0
+                        if in_a_row >= concurrency + GIVE_UP:
+                            stop.set()
+            finally:
+                stop.set()  # after Ctrl-C too
+        return last_failure
+
+    def _with_retries(self, body: dict[str, Any], stop: threading.Event) -> Reply | Failure | None:
+        """None if the run had stopped before it was sent."""
+        failure, wait = None, 0.0
+        for attempt in range(self.retries + 1):
+            if stop.wait(wait):
+                break
+            wait = min(0.5 * 2 ** min(attempt, 10), LONGEST_WAIT)
+            try:
+                response = self._post(body)
+                wait = _retry_after(response.headers) or wait
+                return self._reply(response)
+            except Failure as error:
+                failure = error
+            if failure.status in FATAL:
                 stop.set()
-            return " ".join(without_key(f"{type(error).__name__}: {error}").split())[:300]
-        except (AttributeError, IndexError, TypeError, ValueError):
-            return "the server's answer is not a chat completion. Does the endpoint end in /v1?"
-        save(id, text, choice.finish_reason == "length")
-        return ""
+            if failure.status not in TEMPORARY:
+                break
+        return failure
 
-    last_failure, in_a_row = "", 0
-    with client, ThreadPoolExecutor(concurrency) as pool:
+    def _post(self, body: dict[str, Any]) -> requests.Response:
         try:
-            for done in as_completed([pool.submit(send, id) for id in prompts]):
-                failure = done.result()
-                last_failure, in_a_row = failure or last_failure, in_a_row + 1 if failure else 0
-                if in_a_row >= GIVE_UP:
-                    stop.set()
-        finally:
-            stop.set()  # after Ctrl-C too: requests in flight are paid for, so they finish and are saved
-    return last_failure
+            return requests.post(
+                f"{self.base}/chat/completions",
+                params=self.query,
+                json=body,
+                headers=self.headers,
+                auth=self.login or (lambda request: request),  # with None, it would send ~/.netrc's
+                timeout=self.timeout,
+                allow_redirects=False,
+            )
+        except requests.RequestException as error:  # its text would show the query, which may be secret
+            raise Failure(f"{type(error).__name__} at {self.base}", NO_RESPONSE) from None
+
+    def _reply(self, response: requests.Response) -> Reply:
+        status = response.status_code
+        if response.is_redirect:
+            raise Failure(f"it has moved to {response.headers['Location'].partition('?')[0]}", status)
+        if status >= 300:
+            lacks_key = status in (401, 403) and not self.key
+            advice = " (no key was sent: name its variable with --key_variable)" if lacks_key else ""
+            raise Failure(f"status {status}{advice}: {response.text}", status)
+        try:
+            body = json.loads(response.content)
+        except ValueError:
+            body = None
+        return read_completion(body)
 
 
-def _key(variable: str) -> str:
-    """A local server needs none, so the usual variable may be unset."""
-    key = os.environ.get(variable, "").strip()
-    if not key and variable != KEY:  # do not repeat its name, which may be the key by mistake
+def _key(variable: str | None, is_openai: bool) -> str:
+    """OpenAI's key is for OpenAI. Any other server gets only a key that the user has named."""
+    if variable is None:
+        key = os.environ.get("OPENAI_API_KEY", "").strip() if is_openai else ""
+    elif not (key := os.environ.get(variable, "").strip()):  # its name may be the key, so it is not shown
         raise ClutrrError("The variable named for the key is not set. Give the variable's name, not the key.")
     if not (key.isascii() and key.isprintable()):
         raise ClutrrError("The key has a character that no key has. Copy it again.")
     return key
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait."""
+    for name, unit in [("retry-after-ms", 0.001), ("retry-after", 1)]:
+        with suppress(KeyError, ValueError):
+            return min(LONGEST_WAIT, float(headers[name]) * unit)
+    return None
+
+
+def _as_they_come(results: "IMapIterator[Any]") -> Iterator[Any]:
+    """On Windows, Ctrl-C cannot interrupt a wait that has no time limit."""
+    with suppress(StopIteration):
+        while True:
+            with suppress(multiprocessing.TimeoutError):
+                yield results.next(timeout=0.5)

@@ -2,14 +2,15 @@
 
 import glob
 import json
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from clutrr_lib.data.audit import verdict
 from clutrr_lib.data.formats.releases import RELEASES
 from clutrr_lib.data.formats.rows import to_row
-from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.data.puzzle import Dataset, Puzzle, roles_in
 from clutrr_lib.data.scoring import keyed_tests
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.llm.prompts import prompt_writer
@@ -27,7 +28,7 @@ COLUMNS = (
     "edge_types",
     "proof_state",
 )
-MAX_TOKENS = {"direct": 256, "reasoning": 2048}
+MAX_TOKENS = {"direct": 256, "reasoning": 1024}  # lm-eval takes these from the room for the prompt
 
 CARD = """\
 ---
@@ -48,9 +49,9 @@ Read a story about a family, and name a relation that it never states: `query[1]
 |---|---|
 {counts}
 
-`prompt` is ready to send, in the {style} style. `k` is the length of the chain of facts. `verdict` is an
-exact solver's on the label: only an `entailed` one follows from the facts. The other columns give the family
-graph and the proof, as in the original generator's files.
+`prompt` is a chat that is ready to send, in the {style} style, and `prompt_text` is its text. `k` is the
+length of the chain of facts. `verdict` is an exact solver's on the label: only an `entailed` one follows from
+the facts. The other columns give the family graph and the proof, as in the original generator's files.
 
 ## Credit
 
@@ -62,9 +63,10 @@ ORIGINS = {
     "mit": "These stories were generated from model-written templates.",
     "unknown": "Before you share these stories, say here who wrote them, and under what licence.",
 }
+# With `dataset_path: json`, datasets would report each use. An `until` would cut a reply short of its answer.
 TASK = """\
-task: {task}
-dataset_path: json
+task: clutrr_{split}
+dataset_path: {folder}
 dataset_kwargs:
   data_files:
     test: {file}
@@ -73,7 +75,7 @@ output_type: generate_until
 doc_to_text: prompt
 doc_to_target: target
 generation_kwargs:
-  until: ["\\nStory:"]
+  until: []
   max_gen_toks: {tokens}
   do_sample: false
 process_results: !function clutrr_lib.llm.adapters.lm_eval_results
@@ -100,7 +102,7 @@ def export(
     seed: int = 0,
     template: str | None = None,
 ) -> None:
-    """Write a folder for another tool, with a test split for each length and noise.
+    """Write a folder for another tool, with a test split for each of ours, and each length and noise in it.
 
     Args:
         data: The data set.
@@ -115,18 +117,16 @@ def export(
     folder = Path(output_dir).expanduser().resolve()
     write = prompt_writer(data, shots, seed, style, template)
     splits: Rows = defaultdict(list)
-    tests = keyed_tests(data)
     if to == "huggingface":
         for split, puzzles in {"train": data.train, "validation": data.validation}.items():
             are_distinct = len({puzzle.id for puzzle in puzzles}) == len(puzzles)
             for number, p in enumerate(puzzles):
                 splits[split].append(_row(p.id if are_distinct else f"{number}/{p.id}", p, write(p)))
-    elif not (tests := [(key, puzzle) for key, puzzle in tests if puzzle.answer]):
+    elif not any(puzzle.answer for puzzle in data.test):
         raise ClutrrError(f"{data.name} has no answers to score against. Add a `target` column.")
-    has_noises = len({puzzle.task for _, puzzle in tests}) > 1
-    for key, puzzle in tests:
-        parts = ["test", has_noises and puzzle.task, puzzle.k and f"k{puzzle.k}"]
-        splits["_".join(part for part in parts if part)].append(_row(key, puzzle, write(puzzle)))
+    for split, (key, puzzle) in zip(_test_names(data), keyed_tests(data), strict=True):
+        if puzzle.answer or to == "huggingface":
+            splits[split].append(_row(key, puzzle, write(puzzle)))
 
     files = _huggingface(data, splits, style) if to == "huggingface" else _lm_eval(folder, splits, style)
     for there in folder.glob("[!.]*"):
@@ -139,9 +139,27 @@ def export(
             temporary.write_bytes(content)
 
 
+def _test_names(data: Dataset) -> list[str]:
+    """Each test row's split, such as `test_k3`. If several of ours would give a name, it has theirs too."""
+    has_noises = len({puzzle.task for puzzle in data.test}) > 1
+    rows = [(split, p.task if has_noises else None, p.k) for split, ps in data.tests.items() for p in ps]
+    tests = set(rows)
+    sharing = Counter((noise, k) for _, noise, k in tests)
+    names = {}
+    for split, noise, k in tests:
+        parts = [split if sharing[noise, k] > 1 else None, noise, k and f"k{k}"]
+        words = re.findall(r"[^\W_]+", " ".join(part for part in parts if part))  # datasets allows no other
+        names[split, noise, k] = "_".join(["test", *(word for word in words if not roles_in(word))])
+    if len({name.lower() for name in names.values()}) < len(names):
+        raise ClutrrError(f"Two test splits of {data.name} have nearly the same name. Rename one.")
+    return [names[row] for row in rows]
+
+
 def _row(id: str, puzzle: Puzzle, prompt: str) -> dict[str, Any]:
     cells = to_row(puzzle, "", as_json=True)
-    return {"id": id, "prompt": prompt, **{name: cells[name] for name in COLUMNS}, "verdict": verdict(puzzle)}
+    chat = [{"role": "user", "content": prompt}]  # TRL applies a model's chat template only to a chat
+    columns = {name: cells[name] for name in COLUMNS}
+    return {"id": id, "prompt": chat, "prompt_text": prompt, **columns, "verdict": verdict(puzzle)}
 
 
 def _huggingface(data: Dataset, splits: Rows, style: str) -> dict[str, bytes]:
@@ -176,10 +194,11 @@ def _licence(data: Dataset) -> str:
 def _lm_eval(folder: Path, splits: Rows, style: str) -> dict[str, bytes]:
     files = {"clutrr.yaml": GROUP.format(tasks=json.dumps([f"clutrr_{split}" for split in splits]))}
     for split, rows in splits.items():
-        kept = [{name: row[name] for name in ("id", "prompt", "query", "target")} for row in rows]
+        kept = [
+            {"prompt": r["prompt_text"]} | {name: r[name] for name in ("id", "query", "target")} for r in rows
+        ]
         files[f"{split}.jsonl"] = "".join(json.dumps(row) + "\n" for row in kept)
-        file = json.dumps(glob.escape(str(folder / f"{split}.jsonl")), ensure_ascii=False)
-        files[f"clutrr_{split}.yaml"] = TASK.format(
-            task=f"clutrr_{split}", file=file, tokens=MAX_TOKENS[style]
-        )
+        paths = {"folder": str(folder), "file": glob.escape(str(folder / f"{split}.jsonl"))}
+        quoted = {name: json.dumps(path, ensure_ascii=False) for name, path in paths.items()}
+        files[f"clutrr_{split}.yaml"] = TASK.format(split=split, tokens=MAX_TOKENS[style], **quoted)
     return {name: text.encode() for name, text in files.items()}

@@ -1,88 +1,159 @@
-"""Run a transformers model on prompts, on this computer."""
+"""Run a transformers model on prompts, on this computer. `model` is a name, a folder or the model itself."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+
+import torch
+import transformers as hf
+from torch.nn.utils.rnn import pad_sequence
 
 from clutrr_lib.errors import ClutrrError, as_list
 from clutrr_lib.llm.prompts import STYLES
+from clutrr_lib.llm.replies import Reply
+from clutrr_lib.models.hardware import choose_device, choose_precision
+from clutrr_lib.models.hub import pretrained
+from clutrr_lib.storage import digest, files_in
+
+WEIGHT_FILES = (".safetensors", ".bin")
+# A model's own defaults may sample, or penalise the words that the prompt lists.
+GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
+
+
+def name_of(model: Any) -> str:
+    if isinstance(model, str):
+        return model
+    if not hasattr(model, "generate"):
+        raise ClutrrError(
+            f"A {type(model).__name__} cannot be asked. Give a name, a folder, or a model with `generate`."
+        )
+    return model.name_or_path or type(model).__name__
+
+
+def weights_of(model: Any) -> str:
+    """What tells these weights from others of the same name."""
+    if not isinstance(model, str):
+        content = hashlib.sha256()
+        for weight in model.parameters():
+            content.update(weight.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
+        return f"weights {content.hexdigest()[:16]}"
+    if Path(model).is_dir():
+        _, files = files_in(model)
+        return f"files {digest([file for file in files if file[0].endswith(WEIGHT_FILES)])}"
+    with _loading(model):
+        config = hf.utils.cached_file(model, "config.json")
+        return f"revision {Path(str(config)).parent.name}"  # the cache has a folder for each
 
 
 def ask_locally(
-    name: str,
+    model: Any,
+    tokenizer: Any,
     prompts: Mapping[str, str],
-    save: Callable[[str, str, bool], None],
+    save: Callable[[str, Reply], None],
     batch_size: int,
-    max_new_tokens: int,
-) -> None:
-    """Pass each prompt's greedy reply to `save`, from a sequence-to-sequence or causal model."""
-    ids, texts = list(prompts), list(prompts.values())
-    tokenizer, model = _load(name)
+    max_tokens: int,
+) -> str:
+    """Pass each prompt's greedy reply to `save`. Returns why the last one failed, if any did."""
+    name = name_of(model)
+    with _loading(name):
+        model = _load(model) if isinstance(model, str) else model
+        if tokenizer is None and not model.name_or_path:
+            raise ClutrrError("This model does not name its tokenizer. Give it with `tokenizer=`.")
+        tokenizer = tokenizer or pretrained(hf.AutoTokenizer, model.name_or_path)
     causal = not model.config.is_encoder_decoder
-    chat = bool(tokenizer.chat_template)
-    if chat:
-        chats = [[{"role": "user", "content": text}] for text in texts]
-        texts = tokenizer.apply_chat_template(
-            chats, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-    tokens = tokenizer(texts, add_special_tokens=not chat, verbose=False)["input_ids"]
+    tokens = {id: _encode(tokenizer, prompt) for id, prompt in prompts.items()}
 
-    order = sorted(range(len(ids)), key=lambda i: -len(tokens[i]))  # like lengths together: little padding
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 10**9
-    limit = min(tokenizer.model_max_length, positions) - (max_new_tokens if causal else 0)
-    if (longest := len(tokens[order[0]])) > limit:
-        raise ClutrrError(
-            f"The prompt for {ids[order[0]]} has {longest:,} tokens, and {name} has room for {limit:,}. "
-            "Use fewer shots, shorter stories or another model."
+    room = min(tokenizer.model_max_length, positions) - (max_tokens if causal else 0)
+    ids = sorted(tokens, key=lambda id: -len(tokens[id]))  # like lengths together: little padding
+    failure = ""
+    if (longest := len(tokens[ids[0]])) > room:
+        failure = (
+            f"the prompt for {ids[0]} has {longest:,} tokens, and {name} has room for {max(room, 0):,}. "
+            "Use fewer shots, shorter stories, a lower max_tokens or another model."
         )
+        ids = [id for id in ids if len(tokens[id]) <= room]
 
-    tokenizer.padding_side = "left" if causal else "right"
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token or tokenizer.unk_token
-    ends = {tokenizer.pad_token_id, *as_list(model.generation_config.eos_token_id)}
-    for start in range(0, len(order), batch_size):
-        rows = order[start : start + batch_size]
-        batch = tokenizer.pad({"input_ids": [tokens[i] for i in rows]}, return_tensors="pt").to(model.device)
-        output = model.generate(
-            **batch,
-            max_new_tokens=max_new_tokens,
-            pad_token_id=tokenizer.pad_token_id,
-            # A model's own defaults may sample, or penalise the words that the prompt lists.
-            do_sample=False,
-            num_beams=1,
-            repetition_penalty=1.0,
-            no_repeat_ngram_size=0,
+    for start in range(0, len(ids), batch_size):
+        batch = ids[start : start + batch_size]
+        try:
+            replies = _generate(model, tokenizer, [tokens[id] for id in batch], max_tokens)
+        except torch.OutOfMemoryError:
+            failure = "the GPU ran out of memory. Use a lower batch_size or max_tokens, or a smaller model."
+            continue
+        for id, reply in zip(batch, replies, strict=True):
+            if causal and not tokenizer.chat_template:  # it runs on into a story of its own
+                is_reasoning = prompts[id].endswith(STYLES["reasoning"].opening)
+                text, ran_on, _ = reply.partition("\n\n" if is_reasoning else "\n")
+                reply = Reply(text, reply.cut_off and not ran_on)
+            save(id, reply)
+    return failure
+
+
+def _encode(tokenizer: Any, prompt: str) -> list[int]:
+    if is_chat := bool(tokenizer.chat_template):
+        messages = [{"role": "user", "content": prompt}]
+        prompt = tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
-        new = output[:, batch["input_ids"].shape[1] :] if causal else output
-        for i, reply in zip(rows, new.tolist(), strict=True):
-            text, ran_on = tokenizer.decode(reply, skip_special_tokens=True).strip(), ""
-            if causal and not chat:  # it runs on into a story of its own
-                is_reasoning = prompts[ids[i]].endswith(STYLES["reasoning"].opening)
-                text, ran_on, _ = text.partition("\n\n" if is_reasoning else "\n")
-            save(ids[i], text, not ran_on and reply[-1] not in ends)
+    return tokenizer(prompt, add_special_tokens=not is_chat, verbose=False)["input_ids"]
 
 
-def _load(name: str) -> tuple[Any, Any]:
-    import torch
-    import transformers as hf
+def _generate(model: Any, tokenizer: Any, prompts: list[list[int]], max_tokens: int) -> list[Reply]:
+    """It leaves the model and the tokenizer as they were, since they may be the user's."""
+    causal = not model.config.is_encoder_decoder
+    ends = [tokenizer.pad_token_id, tokenizer.eos_token_id, *as_list(model.generation_config.eos_token_id)]
+    pad = next((token for token in ends if token is not None), 0)
 
-    from clutrr_lib.models.hardware import choose_device
-    from clutrr_lib.models.hub import pretrained
-
-    device = choose_device()
+    rows, side = [torch.tensor(prompt) for prompt in prompts], "left" if causal else "right"
+    inputs = pad_sequence(rows, batch_first=True, padding_value=pad, padding_side=side).to(model.device)
+    mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True, padding_side=side)
+    modes = {module: module.training for module in model.modules()}
     try:
-        config = pretrained(hf.AutoConfig, name)
-        writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
-        if not writes and type(config) in hf.MODEL_FOR_MASKED_LM_MAPPING:
-            raise ValueError("it is an encoder, which cannot write a reply")
-        tokenizer = pretrained(hf.AutoTokenizer, name)
-        kind = hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
-        dtype = "auto" if device.type == "cuda" else torch.float32
-        model, report = pretrained(kind, name, dtype=dtype, output_loading_info=True)
-        if report["missing_keys"]:
-            raise ValueError("some of its weights are missing")
+        output = model.eval().generate(
+            input_ids=inputs,
+            attention_mask=mask.to(model.device),
+            max_new_tokens=max_tokens,
+            pad_token_id=pad,
+            **GREEDY,
+        )
+    finally:
+        for module, was_training in modes.items():
+            module.training = was_training
+    new = output[:, inputs.shape[1] :] if causal else output
+    return [
+        Reply(tokenizer.decode(reply, skip_special_tokens=True).strip(), cut_off=reply[-1] not in ends)
+        for reply in new.tolist()
+    ]
+
+
+def _load(name: str) -> Any:
+    config = pretrained(hf.AutoConfig, name)
+    writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
+    if not writes and type(config) in hf.MODEL_FOR_MASKED_LM_MAPPING:
+        raise ValueError("it is an encoder, which cannot write a reply")
+    kind = hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
+    device = choose_device()
+    dtype = choose_precision("auto", device) if device.type == "cuda" else torch.float32
+    model, report = pretrained(kind, name, dtype=dtype, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ValueError("some of its weights are missing")
+    return model.to(device)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ClutrrError:
+        raise
+    except torch.OutOfMemoryError:
+        raise ClutrrError(f"{name} does not fit in the GPU's memory. Use a smaller model.") from None
     except Exception as error:  # transformers, the hub and safetensors each have errors of their own
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:200]
         raise ClutrrError(
             f"Cannot load the language model {name!r}: {cause}. Give its folder or Hugging Face name, "
             "or else an endpoint."
         ) from error
-    return tokenizer, model.to(device).eval()

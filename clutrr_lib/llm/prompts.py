@@ -5,9 +5,11 @@ import random
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from clutrr_lib.data.audit import verdict
+from clutrr_lib.data.formats.files import opened
 from clutrr_lib.data.off_path.puzzles import why
 from clutrr_lib.data.puzzle import Dataset, Puzzle
 from clutrr_lib.data.scoring import keyed_tests
@@ -78,9 +80,14 @@ def prompt_writer(
     return write
 
 
+def read_template(path: str) -> str:
+    with opened(Path(path).expanduser()) as file:
+        return file.read().strip("\ufeff\n")
+
+
 def _check(template: str, shots: int) -> None:
     """Other braces stay as they are, as in \\boxed{answer}, unless they look like a misspelt slot."""
-    slots = set(SLOT.findall(template))
+    slots = set(SLOT.findall(template)) if isinstance(template, str) else set()
     for slot in slots - set(SLOTS):
         if near := difflib.get_close_matches(slot.lower(), SLOTS, n=1, cutoff=0.85):
             raise ClutrrError(f"The template has {{{slot}}}. Did you mean {{{near[0]}}}?")

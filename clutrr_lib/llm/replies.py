@@ -1,21 +1,27 @@
-"""A file of replies: reading anybody's, and adding to our own as each reply comes."""
+"""A model's reply, and reading one from a server's answer or from anybody's file.
+
+A request ends in one of three ways: answered, cut off, or failed. A failed one has no reply.
+"""
 
 import json
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from clutrr_lib.data.formats.tables import read_table, with_fields
 from clutrr_lib.errors import ClutrrError, check_choice
-from clutrr_lib.storage import atomic, slug, writing_to
 
-COLUMNS = ("id", "prediction", "cut_off", "finish_reason", "model", "prompt")
+# The values of `finish_reason`. Any other, such as "abort" or "content_filter", is a failure.
+ANSWERED = ("", "stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete")
+OUT_OF_TOKENS = ("length", "max_tokens")
+
+COLUMNS = ("id", "prediction", "cut_off", "finish_reason", "error", "model", "prompt")
 # Not `answer`, which is as often the right answer as the model's.
-LAYOUTS = [{"id": "id", name: "prediction"} for name in ("completion", "reply", "response", "output")]
+LAYOUTS = [
+    {"custom_id": "id", "response": "prediction", "id": "request"},  # OpenAI's batch output
+    *({"id": "id", name: "prediction"} for name in ("completion", "reply", "response", "output")),
+]
 ADVICE = "Say which is which, as in --reply_field prediction=text or fields={'prediction': 'text'}."
 
 
@@ -32,6 +38,51 @@ class Reply(str):
         return reply
 
 
+class Failure(Exception):
+    """Why a request has no reply. `status` is its HTTP status, if that tells more."""
+
+    def __init__(self, reason: str, status: int = 200) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+def is_cut_off(finish_reason: str) -> bool:
+    """Raises Failure if the model neither finished nor ran out of tokens."""
+    if finish_reason.lower() not in ANSWERED + OUT_OF_TOKENS:
+        raise Failure(f"the reply ended with finish_reason {finish_reason!r}")
+    return finish_reason.lower() in OUT_OF_TOKENS
+
+
+def read_completion(body: Any) -> Reply:
+    """The reply in a chat completion's JSON. Raises Failure if it has none."""
+    match body:
+        case {"error": {"code": code} as error} | {"choices": [{"error": {"code": code} as error}]}:
+            # A gateway may send status 200 first, and only then learn that the request has failed.
+            raise Failure(str(error), int(code) if str(code).isdecimal() else 200)
+        case {"error": error} if error:
+            raise Failure(str(error))
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            cut_off = is_cut_off(str(choice.get("finish_reason") or ""))
+        case _:
+            raise Failure("the server's answer is not a chat completion. Does the endpoint end in /v1?")
+
+    text = _text_of(message.get("content") or message.get("refusal"))
+    thoughts = _text_of(message.get("reasoning_content") or message.get("reasoning"))
+    if thoughts and not text.strip():
+        text = f"<think>{thoughts}" if cut_off else thoughts  # an unfinished thought is no answer
+    return Reply(text, cut_off)
+
+
+def _text_of(content: Any) -> str:
+    """A message's content is text, or a list of parts of which some are."""
+    match content:
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+        case list(parts):
+            return "".join(map(_text_of, parts))
+    return ""
+
+
 def read_predictions(path: str | Path, fields: Mapping[str, str] | None = None) -> dict[str, Reply]:
     """Replies by id, from a table with `id` and `prediction`. `fields` gives its own names for those."""
     fields = fields or {}
@@ -40,83 +91,35 @@ def read_predictions(path: str | Path, fields: Mapping[str, str] | None = None) 
     names = with_fields({name: name for name in COLUMNS}, fields)
     layouts = [] if "prediction" in fields else LAYOUTS
     replies: dict[str, Reply] = {}
+    failures = []
     for line, row in read_table(Path(path).expanduser(), ("id", "prediction"), names, layouts, ADVICE):
         if "id" not in row:
             raise ClutrrError(f"{path}: line {line}: the id is empty.")
-        if row["id"] in replies:
+        try:
+            reply = _reply_in(row)
+        except Failure as failure:
+            failures.append(f"line {line}: {str(failure)[:200]}")
+            continue
+        if row["id"] in replies and not replies[row["id"]].cut_off:
             raise ClutrrError(f"{path}: line {line}: a second prediction for {row['id']!r}. Keep one.")
-        cut_off = row.get("cut_off", "").lower() == "true" or row.get("finish_reason") == "length"
-        text, model, prompt = (row.get(key, "") for key in ("prediction", "model", "prompt"))
-        replies[row["id"]] = Reply(text, cut_off, model, prompt)
+        replies[row["id"]] = Reply(reply, reply.cut_off, row.get("model", ""), row.get("prompt", ""))
+    if failures:
+        warnings.warn(
+            f"{path}: left out {len(failures):,} failed requests, as on {failures[0]}", stacklevel=3
+        )
     return replies
 
 
-class Journal:
-    """The replies so far. With a file, each is written there as it comes, and an earlier run's are kept."""
-
-    def __init__(self, path: Path | None, request: dict[str, Any], prompts: Mapping[str, str]) -> None:
-        """`request` has the `model`, its `options` and `max_tokens`."""
-        self.path, self.request, self.prompts = path, json.loads(json.dumps(request)), prompts
-        self.replies: dict[str, Reply] = {}
-        self._lock = threading.Lock()
-        if path and path.exists():
-            self._resume(path)
-
-    def add(self, id: str, text: str, cut_off: bool) -> None:
-        row = {"id": id, "prediction": text, "cut_off": cut_off, **self.request, "prompt": self.prompts[id]}
-        with self._lock:
-            if self.path:
-                with writing_to(self.path.parent), self.path.open("a", encoding="utf-8") as file:
-                    file.write(json.dumps(row) + "\n")
-            self._keep(row)
-
-    def _keep(self, row: dict[str, Any]) -> None:
-        self.replies[row["id"]] = Reply(row["prediction"], row["cut_off"], row["model"], row["prompt"])
-
-    def _resume(self, path: Path) -> None:
-        kept = []
-        for number, line in enumerate(path.read_bytes().splitlines(keepends=True), 1):
-            try:
-                row = json.loads(line)
-                is_ours = all(row[key] == self.request[key] for key in ("model", "options"))
-                is_ours = is_ours and self.prompts.get(row["id"], row["prompt"]) == row["prompt"]
-                had_less_room = (row["max_tokens"] or 10**9) < (self.request["max_tokens"] or 10**9)
-            except (ValueError, KeyError, TypeError) as error:
-                is_torn = isinstance(error, ValueError) and not line.endswith(
-                    b"\n"
-                )  # by a kill as it was written
-                if not line.strip() or is_torn and b'{"id": "'.startswith(line[:8]):
-                    continue
-                raise ClutrrError(
-                    f"{path}: line {number} was not written by ask. Choose another file."
-                ) from None
-            if not is_ours:
-                raise ClutrrError(
-                    f"{path} has replies from another model, prompt or setting. Choose another file."
-                )
-            if row["id"] in self.prompts and row["cut_off"] and had_less_room:
-                continue  # it is asked again
-            kept.append(line.rstrip() + b"\n")
-            self._keep(row)
-        with atomic(path) as temporary:
-            temporary.write_bytes(b"".join(kept))
-
-
-@contextmanager
-def only_writer(path: Path | None) -> Iterator[None]:
-    """Two runs on one file would pay for everything twice."""
-    if not path:
-        yield
-        return
-    if path.suffix.lower() != ".jsonl":
-        raise ClutrrError(f"Replies are saved as JSONL, so {path} should end in .jsonl.")
-    lock = FileLock(path.with_name(f".{slug(path.name)}.lock"))
-    with writing_to(path.parent):  # fail before anything is paid for
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise ClutrrError(f"Another run is writing to {path}.") from None
+def _reply_in(row: Mapping[str, str]) -> Reply:
+    text = row.get("prediction", "")
+    if "error" in row and not text:
+        raise Failure(row["error"])
     try:
-        yield
-    finally:
-        lock.release()
+        response = json.loads(text)
+    except (ValueError, RecursionError):
+        response = None
+    match response:
+        case {"status_code": _, "body": body} | ({"choices": [{"message": _}, *_]} as body):
+            return read_completion(body)
+    cut_off = is_cut_off(row.get("finish_reason", ""))
+    return Reply(text, cut_off or row.get("cut_off", "").lower() in ("true", "1"))

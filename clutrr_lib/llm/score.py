@@ -1,6 +1,5 @@
 """Score anybody's answers, free text included."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,13 +11,14 @@ from typing import Any
 import pandas as pd
 
 from clutrr_lib.data import shortcuts
-from clutrr_lib.data.puzzle import Dataset, Puzzle
+from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.data.scoring import MISSING, keyed_tests, mark, match_ids, wilson
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.checkpoints import write_json
 from clutrr_lib.experiments.outside import record_of_predictions
 from clutrr_lib.experiments.results import protect_figures
 from clutrr_lib.llm.conclusions import CUT_OFF, Reading, read_reply
+from clutrr_lib.llm.other_data import refuse_other_data
 from clutrr_lib.llm.replies import read_predictions
 from clutrr_lib.storage import slug
 
@@ -33,11 +33,13 @@ class Score:
     accuracy: dict[str, float]  # by split
     overall: float
     unparsed: tuple[str, ...]  # ids whose reply has no clear answer; counted wrong
-    missing: tuple[str, ...]  # test ids without a reply; counted wrong
+    missing: tuple[str, ...]  # test ids without a reply; left out of every number
     unknown: tuple[str, ...]  # ids that are in no test split; ignored
-    predictions: Any = None  # a row for each test puzzle, as a run has, with its `reply` and its `problem`
-    record: Any = None
-    floors_from: str = ""  # the rows that the shortcuts were fitted on
+    # A row for each test puzzle, as a run has, with its `reply` and its `problem`.
+    # One with no reply has no `answer` either, so nothing counts it.
+    predictions: pd.DataFrame
+    record: Any
+    floors_from: str  # the rows that the shortcuts were fitted on
 
     can_predict = False
 
@@ -48,12 +50,12 @@ class Score:
     @property
     def reasons(self) -> dict[str, int]:
         """How many replies were unparsed for each reason."""
-        return dict(Counter(self._scored.problem[~self._scored.problem.isin(["", MISSING])]).most_common())
+        return dict(Counter(self._scored.problem[self._scored.problem != ""]).most_common())
 
     @property
     def answered(self) -> dict[str, Any]:
         """The `rows` that have a reply, and the `accuracy` on those alone."""
-        return _accuracy(self._scored[self._scored.problem != MISSING])
+        return _accuracy(self._scored)
 
     @property
     def parsed(self) -> dict[str, Any]:
@@ -84,7 +86,8 @@ class Score:
 
         width = max(map(len, self.table.index))
         shares = "    rows  accuracy (95%)       entailed  accuracy (95%)       majority  counting"
-        lines = [f"{'split':<{width}}    k  {'noise':<12}{shares}"]
+        lines = [_only_some(self)] if self.missing else []
+        lines.append(f"{'split':<{width}}    k  {'noise':<12}{shares}")
         for row in self.to_json()["table"]:
             start = f"{row['split']:<{width}}  {row['k'] or '':>3}  {row['noise'] or '':<12}"
             floors = ["-" if row[name] is None else f"{row[name]:.3f}" for name in ("majority", "counting")]
@@ -92,17 +95,13 @@ class Score:
         lines.append(f"The last two are shortcuts that do no reasoning, fitted on {self.floors_from}.")
         for problem, ids in self._problems().items():
             if ids:
-                effect = "ignored" if problem == "unknown" else "counted wrong"
+                effect = "counted wrong" if problem == "unparsed" else "left out"
                 some = ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")
                 lines.append(f"{len(ids):,} {problem} ({effect}): {some}")
             if problem == "unparsed":
                 lines += [f"  {count:,}: the reply {reason}" for reason, count in self.reasons.items()]
-        for name, part, differs in [
-            ("answered", self.answered, self.missing),
-            ("parsed", self.parsed, self.unparsed),
-        ]:
-            if differs and part["rows"]:
-                lines.append(f"Accuracy on the {part['rows']:,} rows {name}: {part['accuracy']:.3f}")
+        if self.unparsed and (parsed := self.parsed)["rows"]:
+            lines.append(f"Accuracy on the {parsed['rows']:,} rows parsed: {parsed['accuracy']:.3f}")
         return "\n".join(lines)
 
 
@@ -113,8 +112,9 @@ def score(
     name: str | None = None,
     fields: Mapping[str, str] | None = None,
     out: str | Path | None = None,
+    supervision: str = "unknown",
 ) -> Score:
-    """Accuracy on the test splits, over all rows and over those whose label is entailed.
+    """Accuracy on the test rows that have a reply: on all of them, and on those whose label is entailed.
 
     Args:
         data: The data set that was asked.
@@ -122,6 +122,7 @@ def score(
         name: Its name in tables and plots. By default it is the model that `ask` asked, or the file's name.
         fields: The file's own names for `id` and `prediction`, such as `{"prediction": "text"}`.
         out: A folder to leave its record in, for `results` and `figure`.
+        supervision: What the model learned from, for the record, such as "a prompt" or "answers".
     """
     is_file = isinstance(predictions, str | Path)
     given = read_predictions(predictions, fields) if isinstance(predictions, str | Path) else predictions
@@ -129,9 +130,11 @@ def score(
     replies, unknown = match_ids(data, given)
     if not any(puzzle.answer for _, puzzle in keyed):
         raise ClutrrError(f"{data.name} has no answers to score against. Add a `target` column.")
-    if not replies:
-        found = f"the replies have ids such as {unknown[0]!r}" if unknown else "there are no replies"
-        raise ClutrrError(f"No reply is to a test row: those have ids such as {keyed[0][0]!r}, and {found}.")
+    if not any(puzzle.answer for key, puzzle in keyed if key in replies):
+        found = f"the replies have ids such as {next(iter(given))!r}" if given else "there are no replies"
+        example = next(key for key, puzzle in keyed if puzzle.answer)
+        raise ClutrrError(f"No reply is to a test row: those have ids such as {example!r}, and {found}.")
+    refuse_other_data(data, dict(keyed), replies)
 
     readings = [
         read_reply(replies[key], p.query) if key in replies else Reading(None, MISSING) for key, p in keyed
@@ -141,7 +144,13 @@ def score(
     name = (
         name or (len(models) == 1 and models.pop()) or (Path(str(predictions)).stem if is_file else "replies")
     )
-    record = record_of_predictions(data, marks, name, "text", "a prompt", seed=0)
+    was_asked = pd.Series([key in replies for key, _ in keyed])
+    record = record_of_predictions(data, marks[was_asked], name, "text", supervision, seed=0)
+    missing = tuple(key for key, puzzle in keyed if puzzle.answer and key not in replies)
+    if missing:  # a part must not pass for the whole, in any table or legend
+        rows = marks.answer.count()
+        record["label"] = f"{name} ({rows - len(missing):,} of {rows:,} rows)"
+    marks["answer"] = marks.answer.where(was_asked)
     marks["reply"] = [replies.get(key) for key, _ in keyed]
     marks["problem"] = [reading.problem for reading in readings]
 
@@ -152,14 +161,14 @@ def score(
         table.set_index("split"),
         accuracy=scored.groupby("split", sort=False)["correct"].mean().to_dict(),
         overall=float(scored["correct"].mean()),
-        unparsed=tuple(scored.key[~scored.problem.isin(["", MISSING])]),
-        missing=tuple(scored.key[scored.problem == MISSING]),
+        unparsed=tuple(scored.key[scored.problem != ""]),
+        missing=missing,
         unknown=unknown,
         predictions=marks,
         record=record,
         floors_from=floors_from,
     )
-    for doubt in _doubts(result, dict(keyed), replies):
+    for doubt in _doubts(result, data):
         warnings.warn(doubt, stacklevel=2)
     if out:
         protect_figures(folder := Path(out).expanduser(), record["preset"])
@@ -181,23 +190,22 @@ def _floors(data: Dataset) -> tuple[dict[str, list[float]], str]:
     return floors, "the training rows" if train else "these test rows, which flatters them"
 
 
-def _doubts(result: Score, puzzles: Mapping[str, Puzzle], replies: Mapping[str, str]) -> Iterator[str]:
-    if unlabelled := sum(not puzzle.answer for puzzle in puzzles.values()):
+def _only_some(result: Score) -> str:
+    asked = result.answered["rows"]
+    share = f"{asked:,} of {asked + len(result.missing):,} test rows"
+    return f"Only {share} have a reply. The score is of those alone."
+
+
+def _doubts(result: Score, data: Dataset) -> Iterator[str]:
+    if result.missing:
+        yield _only_some(result)
+    if unlabelled := sum(not puzzle.answer for puzzle in data.test):
         yield f"{unlabelled:,} test rows have no answer and are not scored."
     if len(result.unparsed) > MANY * result.answered["rows"]:
         reason = next(iter(result.reasons))
         advice = "Allow more tokens." if reason == CUT_OFF else "Read some before you trust the score."
         share = f"{len(result.unparsed):,} of {result.answered['rows']:,} replies are unparsed"
         yield f"{share}, and count as wrong. Most often the reply {reason}. {advice}"
-
-    # Two data sets may share their ids, so check the prompts where the replies came with them.
-    def letters(text: str) -> str:
-        return re.sub(r"\W", "", text).lower()
-
-    asked = {key: prompt for key, reply in replies.items() if (prompt := getattr(reply, "prompt", ""))}
-    if strangers := [key for key in asked if letters(puzzles[key].story) not in letters(asked[key])]:
-        share = f"{len(strangers):,} of {len(asked):,} prompts"
-        yield f"{share} lack their row's story, as {strangers[0]} does. Are they of another data set?"
 
 
 def _accuracy(rows: pd.DataFrame) -> dict[str, Any]:

@@ -8,10 +8,10 @@ import clutrr_lib as cl
 from clutrr_lib.cli import main
 from clutrr_lib.errors import ClutrrError
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*replies are unparsed")
+pytestmark = pytest.mark.filterwarnings("ignore:.*replies are unparsed", "ignore:Only .* have a reply")
 DATA = cl.generate([2], [2, 3], train_rows=4, test_rows=5)
 FORMS = [
-    "Well.\n\nAnswer: {word}",
+    "Well.\nStory: {a} has a family.\n\nAnswer: {word}",
     "{a} is {b}'s {word}.",
     "<think>son?</think>{b} is {a}'s {word}.",
     "wife",
@@ -36,12 +36,9 @@ def ours(tmp_path, monkeypatch):
     return score
 
 
-def export(to):
-    assert (
-        main(["export", "data", "--to", to, "--output_dir", "my out", "--style", "reasoning", "--shots", "1"])
-        == 0
-    )
-    return "my out"
+def export(to, folder="my out"):
+    assert main([*f"export data --to {to} --style reasoning --shots 1 --output_dir".split(), folder]) == 0
+    return folder
 
 
 @pytest.mark.slow
@@ -55,9 +52,19 @@ def test_datasets_loads_a_split_for_each_length_and_the_card(ours):
     rows = loaded["test_k3"][:]
     rewards = cl.reward(rows.pop("prompt"), [REPLIES[id] for id in rows["id"]], **rows)
     assert sum(rewards) / 5 == ours.accuracy["1.3_test"]
-    assert not any(row["prompt"].count(row["story"]) > 1 for row in loaded["train"]), (
-        "its answer is given away"
-    )
+    assert all(row["prompt_text"].count(row["story"]) == 1 for row in loaded["train"]), "a shot gives it away"
+
+    cl.export(cl.generate([], [2], noise=["clean", "off-path"], test_rows=2), "huggingface", "tasks")
+    assert datasets.load_dataset("tasks").num_rows == {"test_clean_k2": 2, "test_off_path_k2": 2}
+
+
+def test_tests_of_one_length_stay_apart(tmp_path):
+    rows = DATA.tests["1.3_test"]
+    cl.export(cl.Dataset({"needs-1_test": rows[:2], "needs-2_test": rows[2:]}), "huggingface", tmp_path)
+    sizes = {split: len(puzzles) for split, puzzles in cl.load(tmp_path).tests.items()}
+    assert sizes == {"test_needs_1_k3": 2, "test_needs_2_k3": 3}
+    with pytest.raises(ClutrrError, match="nearly the same name"):
+        cl.export(cl.Dataset({"a-b": rows[:2], "a_b": rows[2:]}), "huggingface", tmp_path / "other")
 
 
 def test_an_export_loads_back_and_replaces_nothing(ours, tmp_path):
@@ -75,17 +82,20 @@ def test_an_export_loads_back_and_replaces_nothing(ours, tmp_path):
 
 
 @pytest.mark.slow
-def test_lm_eval(ours):
+def test_lm_eval(ours, monkeypatch):
     lm_eval = pytest.importorskip("lm_eval")
     from lm_eval.models.dummy import DummyLM
+    from lm_eval.models.utils import postprocess_generated_text
     from lm_eval.tasks import TaskManager
 
     class Scripted(DummyLM):
         def generate_until(self, requests, **_):
-            assert all(request.args[1]["until"] == ["\nStory:"] for request in requests)
-            return [BY_PROMPT[request.args[0]] for request in requests]
+            asked = [request.args for request in requests]
+            assert all(options["max_gen_toks"] + len(prompt.split()) < 2048 for prompt, options in asked)
+            return [postprocess_generated_text(BY_PROMPT[p], options["until"], None) for p, options in asked]
 
-    manager = TaskManager(include_path=export("lm-eval"), include_defaults=False)
+    monkeypatch.setattr("datasets.load.increase_load_count", lambda _: pytest.fail("it reports its use"))
+    manager = TaskManager(include_path=export("lm-eval", "my [out]"), include_defaults=False)
     results = lm_eval.simple_evaluate(Scripted(), tasks=["clutrr"], task_manager=manager)["results"]
     assert results["clutrr"]["acc,none"] == pytest.approx(ours.overall)
     assert results["clutrr"]["unparsed,none"] == pytest.approx(len(ours.unparsed) / 10)
@@ -110,38 +120,56 @@ def test_inspect(ours, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("as_chat", [False, True])
-def test_trl(ours, as_chat, monkeypatch):
-    monkeypatch.setenv("CI", "1")  # or a trainer reports its use to the hub
+def test_inspect_takes_commas_and_a_templates_file(ours, tmp_path):
+    pytest.importorskip("inspect_ai")
+    from inspect_ai._util.config import parse_cli_args
+
+    from clutrr_lib.llm.inspect_task import clutrr
+
+    template = "Read, then answer. {story} {question}"
+    (tmp_path / "my, own.txt").write_text(template)
+    cl.save(DATA, "k=2,3")
+    for given in (template, "my, own.txt"):
+        task = clutrr(**parse_cli_args(["data=k=2,3", f"template={given}"]))
+        assert task.dataset[0].input == next(cl.prompts(DATA, template=template))["prompt"]
+
+
+@pytest.mark.slow
+def test_trl(ours, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)  # as the docs do
+    monkeypatch.delenv("CI", raising=False)
+    reporter = "huggingface_hub.utils._telemetry._start_telemetry_thread"
+    monkeypatch.setattr(reporter, lambda: pytest.fail("it reports its use"))
     trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
     import transformers as hf
     from tokenizers import Tokenizer, models, pre_tokenizers
 
     rows = datasets.load_dataset(export("huggingface"), split="test_k2")
-    if as_chat:
-        rows = rows.map(lambda row: {"prompt": [{"role": "user", "content": row["prompt"]}]})
     vocabulary = {word: i for i, word in enumerate(["<end>", "<unknown>", *sorted(set(rows["target"]))])}
     words = Tokenizer(models.WordLevel(vocabulary, "<unknown>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>", pad_token="<end>")
-    tokenizer.chat_template = "{{ messages[0].content }}"
+    tokenizer.chat_template = "{{ messages[0].content }} <end>"
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     hf.set_seed(0)
     model = hf.LlamaForCausalLM(hf.LlamaConfig(vocab_size=len(vocabulary), eos_token_id=0, **sizes))
-    marked = []
+    marked, endings = [], []
+
+    def note(_, __, inputs):
+        endings.append(inputs["input_ids"][:, -1].tolist())
+
+    model.register_forward_pre_hook(note, with_kwargs=True)
 
     def watch(completions, id, **_):
-        texts = [one[0]["content"] if as_chat else one for one in completions]
-        marked.extend(
-            cl.score(DATA, {key: text}).answered["accuracy"] for key, text in zip(id, texts, strict=True)
-        )
-        return [0.0] * len(texts)
+        pairs = zip(id, completions, strict=True)
+        marked.extend(cl.score(DATA, {key: chat[0]["content"]}).overall for key, chat in pairs)
+        return [0.0] * len(completions)
 
-    steps = {"max_steps": 1, "logging_steps": 1, "num_generations": 8, "per_device_train_batch_size": 40}
+    steps = {"max_steps": 1, "logging_steps": 1, "num_generations": 4, "per_device_train_batch_size": 20}
     config = trl.GRPOConfig(
         "run", use_cpu=True, bf16=False, max_completion_length=1, save_strategy="no", **steps
     )
     trainer = trl.GRPOTrainer(model, [cl.reward, watch], config, rows, processing_class=tokenizer)
     trainer.train()
-    assert trainer.state.log_history[0]["rewards/reward/mean"] == pytest.approx(sum(marked) / 40)
-    assert 0 < sum(marked) < 40
+    assert trainer.state.log_history[0]["rewards/reward/mean"] == pytest.approx(sum(marked) / 20)
+    assert 0 < sum(marked) < 20 and set(endings[0]) == {0}, "each prompt ends as the chat template does"

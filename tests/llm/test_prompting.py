@@ -1,5 +1,4 @@
-import os
-import socket
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,6 +13,7 @@ from clutrr_lib.data.generate import generate
 from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.relations import WORDS
+from clutrr_lib.llm import local
 from clutrr_lib.llm.asking import ask
 from clutrr_lib.llm.conclusions import parse_answer
 from clutrr_lib.llm.prompts import ASSUMPTIONS, prompts
@@ -83,12 +83,12 @@ def test_repeated_ids_can_be_scored():
     )
 
 
-def test_prompts_need_no_torch():
-    code = "import sys, clutrr_lib.models.prompting; sys.exit('torch' in sys.modules)"
+def test_prompts_and_endpoints_need_no_torch():
+    code = "import sys, clutrr_lib.llm.prompts, clutrr_lib.llm.asking; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def tiny(folder, kind, chat_template=None):
+def tiny(folder, kind, chat_template=None, seed=0):
     """Save a random model and a word-level tokenizer without a padding token."""
     words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(VOCABULARY)}, "<unknown>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
@@ -97,7 +97,7 @@ def tiny(folder, kind, chat_template=None):
     )
     tokenizer.chat_template = chat_template
     tokenizer.save_pretrained(folder)
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     shared = {
         "vocab_size": len(VOCABULARY),
         "eos_token_id": 0,
@@ -139,10 +139,70 @@ def test_batched_replies_are_the_greedy_ones(tmp_path, kind):
     model = tiny(tmp_path, kind)
     expected = {record["id"]: greedy(model, record["prompt"], 4) for record in RECORDS}
     assert len(set(expected.values())) > 1
-    replies = ask(tmp_path, RECORDS, batch_size=2, max_new_tokens=4, out=tmp_path / "replies.jsonl")
+    replies = ask(tmp_path, RECORDS, batch_size=2, max_tokens=4, out=tmp_path / "replies.jsonl")
     assert replies == expected and all(r.cut_off for r in replies.values() if len(r.split()) == 4)
-    (tmp_path / "model.safetensors").unlink()
-    assert ask(tmp_path, RECORDS, max_new_tokens=4, out=tmp_path / "replies.jsonl") == expected
+    assert ask(tmp_path, RECORDS, max_tokens=4, out=tmp_path / "replies.jsonl") == expected
+    tiny(tmp_path, kind, seed=1)
+    with pytest.raises(ClutrrError, match="other weights"):
+        ask(tmp_path, RECORDS, max_tokens=4, out=tmp_path / "replies.jsonl")
+
+
+def test_a_model_in_memory_is_asked_as_it_is_now(tmp_path):
+    unnamed, out = tiny(tmp_path, "causal"), tmp_path / "replies.jsonl"
+    model = hf.AutoModelForCausalLM.from_pretrained(tmp_path)
+    saved = ask(model, RECORDS, max_tokens=4, out=out)
+    assert saved == ask(model, RECORDS, max_tokens=4, out=out)
+    model.lm_head.weight.data.neg_()
+    expected = [greedy(model, text, 4) for text in TEXTS]
+    assert list(ask(model.train(), RECORDS, max_tokens=4).values()) == expected != list(saved.values())
+    assert model.training
+    with pytest.raises(ClutrrError, match="other weights"):
+        ask(model, RECORDS, max_tokens=4, out=out)
+
+    with pytest.raises(ClutrrError, match="tokenizer="):
+        ask(unnamed, RECORDS)
+    assert ask(unnamed, RECORDS, max_tokens=4, tokenizer=hf.AutoTokenizer.from_pretrained(tmp_path)) == saved
+    with pytest.raises(ClutrrError, match="A Linear cannot be asked"):
+        ask(torch.nn.Linear(1, 1), RECORDS)
+
+
+def test_a_new_revision_on_the_hub_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    cached, out = tmp_path / "models--some--model", tmp_path / "replies.jsonl"
+    (cached / "refs").mkdir(parents=True)
+
+    def publish(revision):
+        tiny(cached / "snapshots" / revision, "causal")
+        (cached / "refs" / "main").write_text(revision)
+
+    publish("a" * 40)
+    ask("some/model", RECORDS, out=out)
+    assert json.loads(out.read_text().splitlines()[0])["source"].endswith("a" * 40)
+    publish("b" * 40)
+    with pytest.raises(ClutrrError, match="other weights"):
+        ask("some/model", RECORDS, out=out)
+
+
+@pytest.mark.parametrize(("has_bfloat16", "dtype"), [(False, torch.float16), (True, torch.bfloat16)])
+def test_a_simulated_gpu_gets_the_16_bits_that_it_has(tmp_path, monkeypatch, has_bfloat16, dtype):
+    tiny(tmp_path, "causal").bfloat16().save_pretrained(tmp_path)
+    moved = []
+    monkeypatch.setattr(local, "choose_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: has_bfloat16)
+    monkeypatch.setattr(hf.GPT2LMHeadModel, "to", lambda model, _: moved.append(model.dtype) or model)
+    assert len(ask(tmp_path, RECORDS, max_tokens=1)) == 3 and moved == [dtype]
+
+
+@pytest.mark.parametrize("step", ["to", "generate"])
+def test_running_out_of_memory_is_one_line(tmp_path, monkeypatch, step):
+    def run_out(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory.\nTried to allocate")
+
+    tiny(tmp_path, "causal")
+    monkeypatch.setattr(hf.GPT2LMHeadModel, step, run_out)
+    with pytest.raises(ClutrrError, match=r"^.*memory.*smaller model\.$"):
+        ask(tmp_path, RECORDS)
 
 
 def test_the_chat_template_is_used(tmp_path):
@@ -150,15 +210,15 @@ def test_the_chat_template_is_used(tmp_path):
         tmp_path, "causal", "{{ messages[0].content }}{% if add_generation_prompt %} sister{% endif %}"
     )
     expected = [greedy(model, f"{text} sister", 4) for text in TEXTS]
-    assert list(ask(tmp_path, RECORDS, max_new_tokens=4).values()) == expected
+    assert list(ask(tmp_path, RECORDS, max_tokens=4).values()) == expected
     assert expected != [greedy(model, text, 4) for text in TEXTS]
 
 
 @pytest.mark.parametrize(("kind", "room"), [("causal", 16), ("seq2seq", 32)])
-def test_a_long_prompt_is_refused(tmp_path, kind, room):
+def test_a_long_prompt_does_not_stop_the_others(tmp_path, kind, room):
     tiny(tmp_path, kind)
-    with pytest.raises(ClutrrError, match=f"long has {room + 1} tokens.*room for {room}"):
-        ask(tmp_path, [*RECORDS, {"id": "long", "prompt": "son " * (room + 1)}])
+    with pytest.warns(UserWarning, match=f"long has {room + 1} tokens.*room for {room}"):
+        assert len(ask(tmp_path, [*RECORDS, {"id": "long", "prompt": "son " * (room + 1)}])) == 3
 
 
 @pytest.mark.parametrize("lost", ["*", "model.safetensors", "tokenizer*"])
@@ -185,14 +245,3 @@ def test_flan_t5():
         pytest.skip(f"{name} is not cached and cannot be downloaded")
     result = score(DATA, ask(name, prompts(DATA)))
     assert not result.missing and len(result.unparsed) < len(DATA.test)
-
-
-@pytest.mark.slow
-def test_with_no_network_a_model_is_refused_without_retries(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as closed:
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "no_proxy": "127.0.0.1"}
-    code = "import clutrr_lib as cl; cl.ask('some/model', [{'id': 'a', 'prompt': 'b'}])"
-    error = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | hub, capture_output=True, text=True
-    ).stderr
-    assert "not on this computer" in error and "Retry" not in error

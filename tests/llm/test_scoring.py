@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from clutrr_lib.llm.conclusions import parse_answer
 from clutrr_lib.llm.replies import read_predictions
 from clutrr_lib.llm.score import score
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*replies are unparsed")
+pytestmark = pytest.mark.filterwarnings("ignore:.*replies are unparsed", "ignore:Only .* have a reply")
 
 
 def puzzle(id, answer="daughter", task="clean"):
@@ -80,15 +81,61 @@ def test_score():
     )
     assert (result.unparsed, result.missing, result.unknown) == (("b",), ("c",), ("t",))
     report = json.loads(json.dumps(result.to_json(), allow_nan=False))
-    assert (report["accuracy"], report["overall"]) == ({"1.2_test": 0.5, "3.2_test": 1.0}, 0.6)
-    assert [row["entailed_accuracy"] for row in report["table"]] == [1 / 3, None, 1 / 3]
-    assert tuple(result.table.loc["overall", ["low", "high"]]) == wilson(3, 5)
-    assert "0.600 (0.231-0.882)" in str(result) and "1 missing (counted wrong): c" in str(result)
+    assert (report["accuracy"], report["overall"]) == ({"1.2_test": 2 / 3, "3.2_test": 1.0}, 0.75)
+    assert [row["entailed_accuracy"] for row in report["table"]] == [0.5, None, 0.5]
+    assert tuple(result.table.loc["overall", ["low", "high"]]) == wilson(3, 4)
+    assert "0.750 (0.301-0.954)" in str(result) and "4 of 5" in str(result).splitlines()[0]
+
+
+def test_rows_that_were_never_asked_give_no_point(small, tmp_path):
+    with pytest.warns(UserWarning, match="10 of 20 test rows"):
+        result = score(small, {p.id: p.answer for p in small.test if p.k == 2}, name="m", out=tmp_path)
+    assert result.accuracy == {"1.2_test": 1} and set(result.table.accuracy) == {1}
+    rows = cl.results(tmp_path, ours=False, models="m")
+    assert rows[["model", "k", "accuracy"]].values.tolist() == [["m (10 of 20 rows)", 2, 1]]
+    assert rows.supervision.tolist() == ["unknown"]
+    assert "10 of 10" in cl.plot_confusion(result).get_label()
+
+
+@pytest.mark.parametrize("other", [{"equal": True}, {"holdout": True}, {"rules": "original"}])
+def test_bare_replies_to_other_data_with_the_same_ids_are_refused(other):
+    both = [cl.generate([3], [3], train_rows=1, test_rows=40, **options) for options in ({}, other)]
+    for asked, scored in (both, both[::-1]):
+        half_right = {p.id: p.answer if row % 3 else "wife" for row, p in enumerate(asked.test)}
+        assert 0.6 < score(asked, half_right).overall < 0.8
+        with pytest.raises(ClutrrError, match=f"another data set.*{next(iter(other))}="):
+            score(scored, half_right)
+    assert score(scored, {p.id: "niece" for p in scored.test}).overall < 0.3
+
+
+def test_a_reply_to_another_prompt_is_refused(tmp_path):
+    asked, scored = (cl.generate([], [2], test_rows=1, templates=name) for name in ("plain", "varied"))
+    (path := tmp_path / "r.jsonl").write_text(json.dumps(next(cl.prompts(asked)) | {"prediction": "son"}))
+    score(asked, path)
+    with pytest.raises(ClutrrError, match="another data set"):
+        score(scored, path)
+
+
+def test_openais_batch_output(tmp_path):
+    data = cl.load(Path(__file__).with_name("batch_puzzles_test.jsonl"))
+    path = Path(__file__).with_name("batch_output.jsonl")
+    assert score(data, path).overall == score(data, path, fields={"id": "custom_id"}).overall == 1
+    first, second = path.read_text().splitlines()
+    for failed in [
+        json.dumps(json.loads(second) | {"response": None, "error": {"code": "batch_expired"}}),
+        json.dumps(
+            json.loads(second) | {"response": {"status_code": 400, "body": {"error": {"code": None}}}}
+        ),
+        second.replace('"stop"', '"content_filter"'),
+    ]:
+        (tmp_path / "r.jsonl").write_text(f"{first}\n{failed}")
+        with pytest.warns(UserWarning, match="1 failed requests"):
+            assert score(data, tmp_path / "r.jsonl").missing == ("b",)
 
 
 def test_a_mixed_split_is_broken_down():
     rows = [puzzle("a"), replace(puzzle("b"), k=10), Puzzle("c", "Bare.", ("A", "B"), "son")]
-    result = score(Dataset({"all": rows}), {"a": "daughter"})
+    result = score(Dataset({"all": rows}), {"a": "daughter", "b": "", "c": ""})
     assert result.accuracy == {"all": 1 / 3}
     assert result.table["accuracy"].to_dict() == {
         "all": 1 / 3,
@@ -123,9 +170,11 @@ def test_prediction_files(tmp_path):
     path = tmp_path / "replies.csv"
     path.write_text("ID;Prediction\na;Well, his daughter\nb;\n")
     assert read_predictions(path) == {"a": "Well, his daughter", "b": ""}
-    assert score(DATA, path).overall == 0.2
+    assert score(DATA, path).overall == 0.5
     path.write_text("ID,Prediction,Cut Off\na,daughter,TRUE\n")
     assert score(DATA, path).reasons == {"was cut off": 1}
+    path.write_text("ID,Prediction,Cut Off\na,son,TRUE\na,daughter,FALSE\n")
+    assert score(DATA, path).overall == 1
     path.write_text('{"id": 7, "prediction": "son"}\n{"id": "7", "prediction": null}\n')
     with pytest.raises(ClutrrError, match="line 2: a second prediction"):
         read_predictions(path)
@@ -138,9 +187,9 @@ def test_the_score_says_why_and_gives_the_rows_answered_and_the_floors():
         result = score(DATA, {"a": "daughter", "b": "Al is Di's father.", "d": "Al is Di's niece."})
     assert result.reasons == {"answers the reverse question": 2}
     assert (result.answered, result.parsed) == ({"rows": 3, "accuracy": 1 / 3}, {"rows": 1, "accuracy": 1})
-    assert result.table.loc["overall", ["accuracy", "majority", "counting"]].tolist() == [0.2, 0.6, 0.6]
+    assert result.table.loc["overall", ["accuracy", "majority", "counting"]].tolist() == [1 / 3, 2 / 3, 2 / 3]
     assert result.predictions.correct.tolist() == [True, False, False, False, False]
-    assert "Accuracy on the 3 rows answered: 0.333" in str(result) and "the training rows" in str(result)
+    assert "1 rows parsed: 1.000" in str(result) and "the training rows" in str(result)
     assert "flatters" in score(Dataset(DATA.tests), {"a": "son"}).floors_from
 
 
@@ -151,12 +200,12 @@ def test_other_layouts_of_replies(tmp_path):
     path.write_text('{"row": "a", "id": 7, "answer": "daughter"}')
     with pytest.raises(ClutrrError, match="found are: 'row', 'id', 'answer'.*--reply_field"):
         score(DATA, path)
-    assert score(DATA, path, fields={"id": "row", "prediction": "answer"}).overall == 0.2
+    assert score(DATA, path, fields={"id": "row", "prediction": "answer"}).overall == 1
     with pytest.raises(ClutrrError, match="ids such as 'a'.*ids such as '7'"):
         score(DATA, path, fields={"prediction": "answer"})
     path = tmp_path / "long.csv"
     path.write_text(f'id,prediction\na,"{"Let me think. " * 15_000}Answer: daughter"\n')
-    assert score(DATA, path).overall == 0.2
+    assert score(DATA, path).overall == 1
 
 
 @pytest.mark.slow
@@ -194,8 +243,7 @@ def test_the_paired_test_counts_only_the_rows_that_differ():
     assert (test.rows, test.only_first, test.only_second, test.difference) == (40, 8, 1, 7 / 40)
     assert test.p_value == pytest.approx(2 * (1 + 9) / 2**9) and 0 < test.low < 7 / 40 < test.high
     assert cl.paired_test(*scores([1, 0], [1, 0])).p_value == 1
-    with pytest.warns(UserWarning, match="Left out 1 rows"):
-        assert cl.paired_test(*scores([1, 1], [None, 0])).rows == 1
+    assert cl.paired_test(*scores([1, 1], [None, 0])).rows == 1
     with pytest.raises(ClutrrError, match="different data"):
         cl.paired_test(*scores([1]), *scores([1, 1]))
 
