@@ -17,7 +17,7 @@ from clutrr_lib.errors import ClutrrError
 from clutrr_lib.llm.conclusions import read_reply
 
 OPTIONS = ("seed", "noise_amount", "rules", "equal", "holdout")  # those that the answers depend on
-SAMPLE = 100  # rows of each test
+SAMPLE = 50  # rows of each test
 LUCK = 0.25  # no one word is the answer to so many rows
 SIGNIFICANCE = 1e-4
 
@@ -36,7 +36,8 @@ def refuse_other_data(data: Dataset, puzzles: Mapping[str, Puzzle], replies: Map
     if LUCK**wrong >= SIGNIFICANCE:  # too few to tell, even if all are right for other data
         return
     for change, others in _neighbours(data.config):
-        telling = [id for id in unproved if id in others and others[id].answer != puzzles[id].answer]
+        differing = [id for id in unproved if id in others and others[id].answer != puzzles[id].answer]
+        telling = {others[id].chain: id for id in differing}.values()  # noises share chains: count each once
         ours = sum(_is_right(unproved[id], puzzles[id]) for id in telling)
         theirs = sum(_is_right(unproved[id], others[id]) for id in telling)
         if theirs > ours and binomtest(theirs, len(telling), LUCK, "greater").pvalue < SIGNIFICANCE:

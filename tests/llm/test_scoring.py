@@ -108,6 +108,12 @@ def test_bare_replies_to_other_data_with_the_same_ids_are_refused(other):
     assert score(scored, {p.id: "niece" for p in scored.test}).overall < 0.3
 
 
+def test_one_lucky_chain_under_many_noises_is_no_evidence():
+    noises = ["clean", "supporting", "irrelevant", "disconnected", "all", "memory", "mixed"]
+    ours, other = (cl.generate([], [3], noise=noises, test_rows=1, equal=equal) for equal in (False, True))
+    assert score(ours, {p.id: p.answer for p in other.test}).overall < 0.5
+
+
 def test_a_reply_to_another_prompt_is_refused(tmp_path):
     asked, scored = (cl.generate([], [2], test_rows=1, templates=name) for name in ("plain", "varied"))
     (path := tmp_path / "r.jsonl").write_text(json.dumps(next(cl.prompts(asked)) | {"prediction": "son"}))
