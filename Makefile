@@ -71,7 +71,7 @@ $(SITE): $(READY)
 	touch $@
 
 $(DEV): $(READY)
-	$(INSTALL) ".[dev,cluster,endpoint,grading,site]"
+	$(INSTALL) ".[dev,cluster,grading,site]"
 	touch $@
 
 $(TOOLS): $(DEV)  # the packages that our adapters are tested against

@@ -27,6 +27,7 @@ dependencies:
   - pooch>=1.8
   - psutil>=5.9
   - pyarrow>=15.0
+  - requests>=2.32
   - scipy>=1.13
   - seaborn-base>=0.13
   - pytorch>=2.6

@@ -69,6 +69,24 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
+def only_writer(lock: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock for the block. If another process has it, refuse at once."""
+    from filelock import FileLock, Timeout
+
+    with writing_to(lock.parent):
+        try:
+            held = FileLock(lock).acquire(timeout=0)
+        except Timeout:
+            raise ClutrrError(refusal) from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file, and there the lock removes its own
+                lock.unlink()
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary name to write to. It becomes `path` only if the block succeeds."""
     with writing_to(path.parent):

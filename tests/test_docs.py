@@ -67,7 +67,6 @@ def smallest(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "datasets"))
     monkeypatch.setenv("HF_DATASETS_OFFLINE", "1")
-    monkeypatch.setenv("CI", "1")  # or TRL reports its use to the hub
 
 
 @pytest.mark.slow

@@ -12,8 +12,6 @@ from clutrr_lib.errors import ClutrrError
 if TYPE_CHECKING:
     import pandas as pd
 
-MISSING = "is missing"  # what is wrong with the reply to a row that was never asked
-
 
 def keyed_tests(data: Dataset) -> list[tuple[str, Puzzle]]:
     """The test rows with the ids that predictions use: `split/id` where an id is in several test splits."""
@@ -58,8 +56,6 @@ def mark(data: Dataset, answers: Sequence[str | None]) -> "pd.DataFrame":
     import pandas as pd
 
     tests = [(split, puzzle) for split, rows in data.tests.items() for puzzle in rows]
-    if len(answers) != len(tests):
-        raise ClutrrError(f"There are {len(answers):,} answers for {len(tests):,} test rows.")
     rows = [
         (split, p.id, p.k, p.task, p.answer, given, given is not None and given == p.answer, verdict(p))
         for (split, p), given in zip(tests, answers, strict=True)

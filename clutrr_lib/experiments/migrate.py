@@ -1,5 +1,6 @@
 """Every older format of a stored thing, brought up to today's. Nothing else in the library knows of them.
 
+Runs and records:
 Format 1  Records name no code and have no own settings. Rule learners have no cutoff, and readers take
           gender from names.
 Format 2  Four settings of the rule learner and the readers are fields of `Settings`, and MAC's usual
@@ -46,6 +47,11 @@ def _mac_label(label: str, is_nonlinear: bool) -> str:
     if not is_nonlinear:
         return as_linear(label)
     return re.sub(r" \(nonlinear_read=True\)|, nonlinear_read=True|nonlinear_read=True, ", "", label)
+
+
+def upgrade_reply(row: dict[str, Any]) -> dict[str, Any]:
+    """A line of a reply file. Format 1 did not say which endpoint or weights had replied."""
+    return row if "format" in row else row | {"source": None, "format": 2}
 
 
 def upgrade_network(network: Any, weights: dict[str, Any]) -> None:

@@ -1,31 +1,49 @@
-"""The record of predictions that were made outside this library. It needs no torch."""
+"""The record of answers that were given outside this library. It needs no torch."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import cast
 
 import pandas as pd
 
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.scoring import count_scores
+from clutrr_lib.data.scoring import count_scores, keyed_tests, mark
+from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.record import NO_PRESET, Record, about_data, data_details
 from clutrr_lib.models.settings import Settings
 from clutrr_lib.storage import digest
 
 
-def record_of_predictions(
+def record_answers(
     data: Dataset,
-    marked: pd.DataFrame,
+    answers: Mapping[str, str | None],
     name: str,
+    *,
     inputs: str,
     supervision: str,
+    trained_on: Dataset | None,
     seed: int,
-    trained_on: Dataset | None = None,
-) -> Record:
-    """`marked` is what `scoring.mark` returns."""
+) -> tuple[Record, pd.DataFrame]:
+    """A record, and a row for each test puzzle. `answers` are by the ids of `keyed_tests`.
+
+    None is a wrong answer. A row that is absent was never asked: it loses its `answer`, so nothing counts it.
+    """
+    if not isinstance(trained_on, Dataset | None):
+        raise ClutrrError("`trained_on` must be a data set, from cl.generate(...) or cl.load(...).")
+    ids = [id for id, _ in keyed_tests(data)]
+    marked, label = mark(data, [answers.get(id) for id in ids]), name
+    rows = marked.answer.count()
+    marked["answer"] = marked.answer.where([id in answers for id in ids])
+    if (asked := marked.answer.count()) < rows:  # a part must not pass for the whole, in any table or legend
+        label = f"{name} ({asked:,} of {rows:,} rows)"
+        warnings.warn(
+            f"Only {asked:,} of {rows:,} test rows have a reply. The score is of those alone.", stacklevel=3
+        )
     record = {
         "model": name,
         "built_in": False,
-        "label": name,
+        "label": label,
         "inputs": inputs,
         "supervision": supervision,
         "preset": NO_PRESET,
@@ -40,5 +58,4 @@ def record_of_predictions(
         "history": [],
         "validation_accuracy": None,
     }
-    answers = marked.prediction.fillna("").tolist()
-    return cast(Record, record | {"key": digest(record, answers, data_details(data))})
+    return cast(Record, record | {"key": digest(record, dict(answers), data_details(data))}), marked

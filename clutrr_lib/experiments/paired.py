@@ -1,11 +1,9 @@
 """Is A really better than B? A test on the puzzles that both were given."""
 
-import warnings
 from dataclasses import dataclass
 from math import sqrt
 from typing import Any
 
-from clutrr_lib.data.scoring import MISSING
 from clutrr_lib.errors import ClutrrError, check_choice
 
 
@@ -49,21 +47,16 @@ def paired_test(first: Any, second: Any, rows: str = "all") -> PairedTest:
     if first.record["fingerprint"] != second.record["fingerprint"]:
         raise ClutrrError(f"{first.label} and {second.label} were tested on different data sets.")
 
-    tables = []
-    for one in (first, second):
-        table = one.predictions.assign(place=one.predictions.groupby("split").cumcount())
-        was_asked = table.problem != MISSING if "problem" in table else True
-        tables.append(table.assign(was_asked=was_asked).dropna(subset="answer"))
+    tables = [one.predictions for one in (first, second)]
+    tables = [table.assign(place=table.groupby("split").cumcount()) for table in tables]
     both = tables[0].merge(tables[1], on=["split", "place"], suffixes=("", "_second"))
     if rows == "entailed":
         both = both[both.verdict == "entailed"]
-    in_both = both.was_asked & both.was_asked_second
-    if not in_both.any():
+    both = both.dropna(subset=["answer", "answer_second"])  # a row that one was never asked has none
+    if both.empty:
         raise ClutrrError(f"{first.label} and {second.label} have no such rows in common.")
-    if not in_both.all():
-        warnings.warn(f"Left out {(~in_both).sum():,} rows for which a reply is missing.", stacklevel=2)
 
-    gain = both.correct[in_both].astype(int) - both.correct_second[in_both].astype(int)
+    gain = both.correct.astype(int) - both.correct_second.astype(int)
     n, wins, losses = len(gain), int((gain > 0).sum()), int((gain < 0).sum())
     p_value = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     return PairedTest(

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.scoring import keyed_tests, mark, match_ids
+from clutrr_lib.data.scoring import keyed_tests, match_ids
 from clutrr_lib.errors import ClutrrError, check_choice
 from clutrr_lib.experiments import store
-from clutrr_lib.experiments.outside import record_of_predictions
+from clutrr_lib.experiments.outside import record_answers
 from clutrr_lib.experiments.record import UNKNOWN
 from clutrr_lib.experiments.runs import Run, load_run
 from clutrr_lib.kinship.relations import WORDS
@@ -35,7 +35,8 @@ def from_predictions(
         data: The data set whose test rows were predicted.
         predictions: One for each puzzle of `data.test`, in that order; or a dict or Series of them by id.
             Each is a word, an index into `WORDS`, a row of 22 scores, or None for no answer, which counts
-            as wrong. Lists, arrays and tensors all work. For free text, see `score`.
+            as wrong. Ids that are absent are left out of the score. Lists, arrays and tensors all work.
+            For free text, see `score`.
         name: The model's name in tables and plots. Runs with one name and different seeds are one curve,
             so give a changed model a new name.
         inputs: What the model read: "text", "graph" or "none".
@@ -45,28 +46,35 @@ def from_predictions(
         seed: The seed that it was trained with.
         out: The folder for the run. By default it is saved in the cache.
     """
-    if not isinstance(data, Dataset) or not isinstance(trained_on, Dataset | None):
-        raise ClutrrError("`data` and `trained_on` take a data set, from cl.generate(...) or cl.load(...).")
+    if not isinstance(data, Dataset):
+        raise ClutrrError("`data` must be a data set, from cl.generate(...) or cl.load(...).")
     if not isinstance(name, str) or not name.strip() or not isinstance(seed, Integral):
         raise ClutrrError(
             f"The name must be some text and the seed a whole number, not {name!r} and {seed!r}."
         )
     check_choice("value of `inputs`", inputs, ("text", "graph", "none"))
-    answers = [_as_word(prediction) for prediction in _in_order(data, predictions)]
-    marked = mark(data, answers)
-    if missing := answers.count(None):
+    answers = {id: _as_word(prediction) for id, prediction in _by_id(data, predictions).items()}
+    if blank := list(answers.values()).count(None):
         warnings.warn(
-            f"{missing:,} of {len(answers):,} test rows have no prediction, and count as wrong.", stacklevel=2
+            f"{blank:,} of {len(answers):,} predictions are empty, and count as wrong.", stacklevel=2
         )
-    record = record_of_predictions(data, marked, name, inputs, str(supervision), int(seed), trained_on)
+    record, marked = record_answers(
+        data,
+        answers,
+        name,
+        inputs=inputs,
+        supervision=str(supervision),
+        trained_on=trained_on,
+        seed=int(seed),
+    )
     folder = store.folder_for(record, out)
     with store.locked(folder, record["key"]):
         store.finish(folder, record, {}, marked)
         return load_run(folder)
 
 
-def _in_order(data: Dataset, predictions: Any) -> list[Any]:
-    """The predictions in the order of `data.test`."""
+def _by_id(data: Dataset, predictions: Any) -> dict[str, Any]:
+    """The predictions under the ids of `keyed_tests`."""
     keyed = keyed_tests(data)
     if isinstance(predictions, pd.Series) and not predictions.index.equals(pd.RangeIndex(len(predictions))):
         index = predictions.index
@@ -81,14 +89,16 @@ def _in_order(data: Dataset, predictions: Any) -> list[Any]:
             raise ClutrrError(
                 f"No test row has the id {unknown[0]!r}. They have ids such as {keyed[0][0]!r}."
             )
-        return [matched.get(key) for key, _ in keyed]
+        return matched
     if hasattr(predictions, "tolist"):
         predictions = predictions.tolist()
     if not isinstance(predictions, list | tuple):
         raise ClutrrError(
             f"Give the predictions as a list, an array or a dict, not a {type(predictions).__name__}."
         )
-    return list(predictions)
+    if len(predictions) != len(keyed):
+        raise ClutrrError(f"There are {len(predictions):,} answers for {len(keyed):,} test rows.")
+    return {key: prediction for (key, _), prediction in zip(keyed, predictions, strict=True)}
 
 
 def _as_word(prediction: Any) -> str | None:

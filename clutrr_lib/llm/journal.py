@@ -7,22 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from clutrr_lib.errors import ClutrrError
+from clutrr_lib.experiments.migrate import upgrade_reply
 from clutrr_lib.llm.replies import Reply
-from clutrr_lib.storage import atomic, slug, writing_to
+from clutrr_lib.storage import atomic, only_writer, slug, writing_to
 
 FORMAT = 2
 FIELDS = {"id", "prediction", "cut_off", "model", "source", "options", "max_tokens", "prompt"}
 LIMIT = "max_completion_tokens"  # the option that some servers take in place of max_tokens
 
 Row = dict[str, Any]
-
-
-def upgrade_reply(row: Row) -> Row:
-    """Format 1 did not say which endpoint or weights had replied."""
-    return row if "format" in row else row | {"source": None, "format": 2}
 
 
 class Journal:
@@ -61,13 +55,7 @@ class Journal:
             return
         if path.suffix.lower() != ".jsonl":
             raise ClutrrError(f"Replies are saved as JSONL, so {path} should end in .jsonl.")
-        lock = FileLock(path.with_name(f".{slug(path.name)}.lock"))
-        with writing_to(path.parent):  # fail before anything is paid for
-            try:
-                held = lock.acquire(timeout=0)
-            except Timeout:
-                raise ClutrrError(f"Another run is writing to {path}.") from None
-        with held:
+        with only_writer(path.with_name(f".{slug(path.name)}.lock"), f"Another run is writing to {path}."):
             for row in _read(path) if path.exists() else []:
                 self._resume(row)
             if unknown := sum(row["source"] is None for row in self.rows.values()):

@@ -12,9 +12,10 @@ import pandas as pd
 
 from clutrr_lib.data import shortcuts
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.data.scoring import MISSING, keyed_tests, mark, match_ids, wilson
+from clutrr_lib.data.scoring import keyed_tests, match_ids, wilson
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.experiments.outside import record_of_predictions
+from clutrr_lib.experiments.outside import record_answers
+from clutrr_lib.experiments.record import UNKNOWN
 from clutrr_lib.experiments.results import protect_figures
 from clutrr_lib.experiments.store import write_json
 from clutrr_lib.llm.conclusions import CUT_OFF, Reading, read_reply
@@ -23,6 +24,7 @@ from clutrr_lib.llm.replies import read_predictions
 from clutrr_lib.storage import slug
 
 MANY = 0.1  # with more than this share of the replies unparsed, the score says little about reasoning
+MISSING = "is missing"  # what is wrong with the reply to a row that was never asked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +88,7 @@ class Score:
 
         width = max(map(len, self.table.index))
         shares = "    rows  accuracy (95%)       entailed  accuracy (95%)       majority  counting"
-        lines = [_only_some(self)] if self.missing else []
+        lines = [f"{self.label}: the score is of the rows with a reply alone."] if self.missing else []
         lines.append(f"{'split':<{width}}    k  {'noise':<12}{shares}")
         for row in self.to_json()["table"]:
             start = f"{row['split']:<{width}}  {row['k'] or '':>3}  {row['noise'] or '':<12}"
@@ -112,7 +114,8 @@ def score(
     name: str | None = None,
     fields: Mapping[str, str] | None = None,
     out: str | Path | None = None,
-    supervision: str = "unknown",
+    supervision: str = UNKNOWN,
+    trained_on: Dataset | None = None,
 ) -> Score:
     """Accuracy on the test rows that have a reply: on all of them, and on those whose label is entailed.
 
@@ -123,6 +126,7 @@ def score(
         fields: The file's own names for `id` and `prediction`, such as `{"prediction": "text"}`.
         out: A folder to leave its record in, for `results` and `figure`.
         supervision: What the model learned from, for the record, such as "a prompt" or "answers".
+        trained_on: The data set that it was fine-tuned on, if any. By default that is recorded as unknown.
     """
     is_file = isinstance(predictions, str | Path)
     given = read_predictions(predictions, fields) if isinstance(predictions, str | Path) else predictions
@@ -139,18 +143,14 @@ def score(
     readings = [
         read_reply(replies[key], p.query) if key in replies else Reading(None, MISSING) for key, p in keyed
     ]
-    marks = mark(data, [reading.word for reading in readings])
+    answers = {key: one.word for (key, _), one in zip(keyed, readings, strict=True) if key in replies}
     models = {getattr(reply, "model", "") for reply in replies.values()}
     name = (
         name or (len(models) == 1 and models.pop()) or (Path(str(predictions)).stem if is_file else "replies")
     )
-    was_asked = pd.Series([key in replies for key, _ in keyed])
-    record = record_of_predictions(data, marks[was_asked], name, "text", supervision, seed=0)
-    missing = tuple(key for key, puzzle in keyed if puzzle.answer and key not in replies)
-    if missing:  # a part must not pass for the whole, in any table or legend
-        rows = marks.answer.count()
-        record["label"] = f"{name} ({rows - len(missing):,} of {rows:,} rows)"
-    marks["answer"] = marks.answer.where(was_asked)
+    record, marks = record_answers(
+        data, answers, name, inputs="text", supervision=supervision, trained_on=trained_on, seed=0
+    )
     marks["reply"] = [replies.get(key) for key, _ in keyed]
     marks["problem"] = [reading.problem for reading in readings]
 
@@ -162,7 +162,7 @@ def score(
         accuracy=scored.groupby("split", sort=False)["correct"].mean().to_dict(),
         overall=float(scored["correct"].mean()),
         unparsed=tuple(scored.key[scored.problem != ""]),
-        missing=missing,
+        missing=tuple(key for key, puzzle in keyed if puzzle.answer and key not in replies),
         unknown=unknown,
         predictions=marks,
         record=record,
@@ -190,15 +190,7 @@ def _floors(data: Dataset) -> tuple[dict[str, list[float]], str]:
     return floors, "the training rows" if train else "these test rows, which flatters them"
 
 
-def _only_some(result: Score) -> str:
-    asked = result.answered["rows"]
-    share = f"{asked:,} of {asked + len(result.missing):,} test rows"
-    return f"Only {share} have a reply. The score is of those alone."
-
-
 def _doubts(result: Score, data: Dataset) -> Iterator[str]:
-    if result.missing:
-        yield _only_some(result)
     if unlabelled := sum(not puzzle.answer for puzzle in data.test):
         yield f"{unlabelled:,} test rows have no answer and are not scored."
     if len(result.unparsed) > MANY * result.answered["rows"]:

@@ -51,9 +51,12 @@ def test_two_sets_under_one_name_and_seed_are_not_pooled(small):
     assert cl.compare(runs).model.nunique() == 2
 
 
-def test_missing_predictions_count_as_wrong_with_a_warning(small):
-    with pytest.warns(match="19 of 20 test rows have no prediction"):
-        assert cl.from_predictions(small, {small.test[3].id: small.test[3].answer}, "mine").overall == 0.05
+def test_an_empty_prediction_is_wrong_and_a_row_never_asked_is_left_out(small):
+    right, empty = small.test[3:5]
+    with pytest.warns(match="1 of 2 predictions are empty"), pytest.warns(match="Only 2 of 20"):
+        run = cl.from_predictions(small, {right.id: right.answer, empty.id: None}, "mine")
+    assert (run.label, run.accuracy) == ("mine (2 of 20 rows)", {"1.2_test": 0.5})
+    assert cl.paired_test(cl.train("solver", small), run).rows == len(cl.workbench(small, run).rows) + 1 == 2
 
 
 @pytest.mark.parametrize(

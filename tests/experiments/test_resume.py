@@ -215,7 +215,7 @@ def test_a_sweep_reuses_your_model_only_with_resume(small, tmp_path, interrupt):
         return sorted(cl.results(tmp_path / "out", ours=False).groupby("model").seed.nunique())
 
     assert swept(define(), seeds=1) == 1
-    assert swept(define(), seeds=3, resume=True) == 2 and seeds() == [3]
+    assert swept(define(), seeds=[0, 4, 7], resume=True) == 2 and seeds() == [3]
     with pytest.warns(match="starts afresh"):
         assert swept(define(-1), seeds=1) == 1 and seeds() == [1, 3]
     assert swept(define(-1), seeds=2, resume=True) == 1 and seeds() == [2, 3]

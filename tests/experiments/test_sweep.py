@@ -59,7 +59,7 @@ def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
 
 
 def test_the_estimate_leaves_out_runs_on_a_gpu(tmp_path, monkeypatch):
-    [record] = plans(choose_jobs("sound", ["gat"], None, 1, {}))
+    [record] = plans(choose_jobs("sound", ["gat"], None, [0], {}))
     record |= {"epochs": 20}
     ours = [record | {"device": "cpu", "cpu_seconds": 600}, record | {"device": "A GPU", "cpu_seconds": 6}]
     monkeypatch.setattr(estimate, "read_records", lambda folder: ours)
@@ -134,7 +134,7 @@ def test_a_sweep_takes_your_data_and_a_run_for_each_listed_value(small, tmp_path
 
 
 def test_the_projects_records_are_those_of_its_grids_and_count_as_done():
-    no_hint = choose_jobs("reader", ["latent-reader"], ["089907f8"], 1, {"hint": 0})
+    no_hint = choose_jobs("reader", ["latent-reader"], ["089907f8"], [0], {"hint": 0})
     linear = choose_jobs("all", ["mac"], None, None, {"nonlinear_read": False})
     found = find_records(
         plans(choose_jobs("all", None, None, None, {}) + no_hint + linear), results.OUR_RECORDS

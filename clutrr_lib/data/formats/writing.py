@@ -5,13 +5,11 @@ import filecmp
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from clutrr_lib.data.formats.layouts import puzzle_rows
 from clutrr_lib.data.formats.reading import HIDDEN, read_config, tables_in
@@ -19,7 +17,7 @@ from clutrr_lib.data.formats.rows import COLUMNS, ORIGINAL_COLUMNS, check_limits
 from clutrr_lib.data.formats.tables import MissingColumns, as_text
 from clutrr_lib.data.puzzle import FORMAT_VERSION, Dataset, Puzzle, role
 from clutrr_lib.errors import ClutrrError, check_choice
-from clutrr_lib.storage import atomic, writing_to
+from clutrr_lib.storage import atomic, only_writer, writing_to
 
 FORMATS = ("csv", "jsonl")  # these lose nothing
 ORIGINAL = "original"
@@ -51,7 +49,8 @@ def write(
     if format == ORIGINAL:
         config = _as_the_original(config, files)
     record = {**config, "format_version": FORMAT_VERSION, "split_files": sorted(files.values())}
-    with writing_to(folder), _locked(folder), ExitStack() as staged:
+    is_busy = f"Another data set is being written to {folder}. Choose a new folder."
+    with writing_to(folder), only_writer(folder / ".writing-data.lock", is_busy), ExitStack() as staged:
         _check_unoccupied(folder, record)
         record["split_rows"] = {}
         for name, file in files.items():
@@ -62,22 +61,6 @@ def write(
         # Staged last, so renamed first: what a killed writer leaves lacks a listed file, and does not load.
         draft = staged.enter_context(atomic(folder / "config.json"))
         draft.write_bytes(json.dumps(record, indent=2, sort_keys=True).encode() + b"\n")
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """One writer at a time, or each would find the folder empty."""
-    lock = folder / ".writing-data.lock"
-    try:
-        held = FileLock(lock).acquire(timeout=0)
-    except Timeout:
-        raise ClutrrError(f"Another data set is being written to {folder}. Choose a new folder.") from None
-    with held:
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows keeps an open file, and there the lock removes its own
-                lock.unlink()
 
 
 def _check_unoccupied(folder: Path, record: dict[str, Any]) -> None:

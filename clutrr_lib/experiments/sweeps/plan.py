@@ -10,6 +10,7 @@ from typing import Any
 
 from clutrr_lib.data.formats.releases import load
 from clutrr_lib.data.puzzle import Dataset
+from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import ClutrrError, as_list, check_choice
 from clutrr_lib.experiments.grids import GRIDS, Job
 from clutrr_lib.experiments.key import definition_of, describe_model
@@ -31,7 +32,7 @@ def choose_jobs(
     name: str,
     models: Sequence[str | type] | None,
     data: Sequence[str | Path | Dataset] | str | Path | Dataset | None,
-    seeds: int | None,
+    seeds: Sequence[int] | None,
     changes: dict[str, Any],
 ) -> list[Job]:
     """A grid's jobs, narrowed or widened as `sweep` describes."""
@@ -40,7 +41,7 @@ def choose_jobs(
     if data is not None:
         jobs = [job for wanted in as_list(data) for job in _on_data(jobs, wanted, name)]
     if seeds is not None:
-        jobs = [replace(job, seed=seed) for seed in range(seeds) for job in jobs]
+        jobs = [replace(job, seed=whole_number("A seed", seed)) for seed in seeds for job in jobs]
     if models is not None:  # a model of the grid keeps its objectives; a new one is trained plainly
         wanted_models = [built_in_name(model_class(model)) or model for model in as_list(models)]
         new = [model for model in wanted_models if all(job.model != model for job in jobs)]

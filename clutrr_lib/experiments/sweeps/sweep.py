@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from clutrr_lib.data.puzzle import Dataset
-from clutrr_lib.errors import ClutrrError, check_choice
+from clutrr_lib.data.tasks import whole_number
+from clutrr_lib.errors import check_choice
 from clutrr_lib.experiments.grids import make_data
 from clutrr_lib.experiments.results import protect_figures
 from clutrr_lib.experiments.store import write_json
@@ -35,7 +35,7 @@ def sweep(
     *,
     models: Sequence[str | type] | None = None,
     data: Sequence[str | Path | Dataset] | str | Path | Dataset | None = None,
-    seeds: int | None = None,
+    seeds: int | Sequence[int] | None = None,
     preset: str = "paper",
     out: str | Path | None = None,
     resume: bool = False,
@@ -52,7 +52,7 @@ def sweep(
         name: A grid, such as "sound" or "baselines", or "all". docs/sweeps.md lists them.
         models: Run these in place of the grid's: names, your own classes, or "FILE.py:Class".
         data: Run on these in place of the grid's: some of its names, or your own data sets or paths.
-        seeds: How many seeds to run, from 0.
+        seeds: How many seeds to run, from 0; or a list of them.
         preset: "paper", "class" or "smoke".
         out: The folder for the records. By default it is build/sweeps/PRESET.
         resume: Keep the finished runs of your own models, and continue the unfinished ones. This says
@@ -64,9 +64,9 @@ def sweep(
         progress: Whether to show a progress bar.
         **changes: Fields of `Settings`, and the models' own settings. A list gives a run for each value.
     """
-    for what, number in {"jobs": jobs, "seeds": 1 if seeds is None else seeds}.items():
-        if not isinstance(number, Integral) or number < 1:
-            raise ClutrrError(f"{what} must be a whole number, 1 or more, not {number!r}.")
+    whole_number("jobs", jobs, low=1)
+    if seeds is not None and not isinstance(seeds, Sequence):
+        seeds = range(whole_number("seeds", seeds, low=1))
     check_choice("preset", preset, PRESETS)
     folder = Path(out or Path("build", "sweeps", preset)).expanduser().resolve()
     protect_figures(folder, preset)
