@@ -8,6 +8,7 @@ UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --no-compile --constraint constraints.txt
 INSTALL := $(if $(UV),"$(UV)" pip install --python $(BIN)/python --constraint constraints.txt,$(PIP)) --editable
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Packages are installed uncompiled. If Python may not keep its bytecode, every kernel compiles PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -36,22 +37,22 @@ site: $(SITE)  # from scratch, so that every link is checked and no old page sta
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site --doctree-dir build/doctrees . build/site
 	@echo "Open build/site/index.html"
 
-test: lint $(TOOLS)  # the two halves run side by side, with a thread each
-	OMP_NUM_THREADS=1 $(MAKE) -j2 test-library test-notebooks
+test: lint test-library test-notebooks
 
 test-library: $(TOOLS)
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-notebooks: $(DEV)  # from an empty cache, and with no released data
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && CLUTRR_CACHE="$$cache" CLUTRR_DATA= \
-	$(BIN)/pytest --nbval-lax --nbval-current-env --nbval-cell-timeout 300 notebooks
+	$(PYTEST) --nbval-lax --nbval-current-env --nbval-cell-timeout 300 notebooks
 
 check: lint
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 $(BIN)/pip:

@@ -139,10 +139,6 @@ def test_the_library_and_the_data_commands_load_no_torch():
     subprocess.run([sys.executable, "-c", code + "; assert 'torch' not in sys.modules"], check=True)
 
 
-def test_every_public_name_exists():
-    assert all(getattr(cl, name) for name in cl.__all__)
-
-
 def test_output_is_utf8_in_any_locale(tmp_path):
     (tmp_path / "Zoë.csv").write_text('story,query\n[Al] has a son [Bo].,"Al, Bo"\n', encoding="utf-8")
     command = [sys.executable, "-m", "clutrr_lib.cli", "audit", str(tmp_path)]

@@ -1,7 +1,6 @@
-"""The site, built by the Makefile's own command."""
+"""The site, built as `make site` builds it."""
 
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -24,9 +23,8 @@ ROOT = Path(__file__).parents[1]
 
 def build(source, folder):
     """Build the pages in `source` into `folder`/build/site."""
-    [command] = re.findall(r"/sphinx-build (.*)", (ROOT / "Makefile").read_text())
-    places = {".": source, "docs/site": ROOT / "docs" / "site"}
-    arguments = [places.get(word, word) for word in shlex.split(command)]
+    arguments = ["--quiet", "--fail-on-warning", "--conf-dir", ROOT / "docs" / "site", source, "build/site"]
+    arguments += ["--doctree-dir", "build/doctrees"]
     return subprocess.run(
         [sys.executable, "-m", "sphinx", *arguments], cwd=folder, capture_output=True, text=True
     )

@@ -17,8 +17,8 @@ def parse_tasks(text: str) -> list[Task]:
     """Read the original's notation: "1.2,2.3" is clean at k=2 and supporting at k=3."""
     tasks = []
     for code in str(text).replace(",", " ").split():
-        if not (match := re.fullmatch(r"([1-8])\.([0-9]{1,9})", code)):
-            raise ClutrrError(f"A task is a number from 1 to 8, a dot and k, as in 1.2,2.3; not {code!r}.")
+        if not (match := re.fullmatch(rf"([1-{len(NOISES)}])\.([0-9]{{1,9}})", code)):
+            raise ClutrrError(f"A task is 1 to {len(NOISES)}, a dot and k, as in 1.2,2.3; not {code!r}.")
         tasks.append((NOISES[int(match[1]) - 1], int(match[2])))
     return check_tasks(tasks, noise_amount=1)
 

@@ -22,7 +22,7 @@ root_doc = "README"
 CONTENTS = {
     "Lessons": ["notebooks/*.ipynb"],
     "Manual": ["docs/installing.md", "docs/teaching.md", "docs/*.md"],
-    "Reference": ["docs/site/*.rst", "figures/*.md"],
+    "Reference": ["docs/site/*.rst", "figures/*.md", "CHANGELOG.md", "CONTRIBUTING.md"],
 }
 include_patterns = ["README.md", *(pattern for patterns in CONTENTS.values() for pattern in patterns)]
 exclude_patterns = [".*", "build"]

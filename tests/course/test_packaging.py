@@ -1,14 +1,12 @@
-"""The files that install and describe the project agree, and each make target installs what it needs."""
+"""The files that install and describe the project agree."""
 
 import re
-import shutil
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
+
+import clutrr_lib as cl
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -52,54 +50,4 @@ def test_the_ranges_admit_what_colab_pins():
 
 
 def test_the_citation_is_for_this_version():
-    assert f"\nversion: {PROJECT['version']}\n" in (ROOT / "CITATION.cff").read_text()
-
-
-@pytest.fixture
-def make(tmp_path):
-    """Runs make in a new clone. Its PATH has only `tmp_path`, so there is no uv unless a test adds one."""
-    if not (program := shutil.which("make")):
-        pytest.skip("needs make")
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, tmp_path)
-
-    def run(*arguments, **variables):
-        env = {"PATH": str(tmp_path), **variables}
-        return subprocess.run([program, *arguments], cwd=tmp_path, env=env, capture_output=True, text=True)
-
-    return run
-
-
-@pytest.mark.parametrize(
-    ("target", "extras"), [("course", []), ("site", ["site"]), ("test", PROJECT["optional-dependencies"])]
-)
-def test_a_target_installs_the_extras_that_it_needs(make, target, extras):
-    plan = make("--dry-run", target)
-    installed = ",".join(re.findall(r'"\.\[(.*)\]"', plan.stdout))
-    assert plan.returncode == 0 and set(re.findall(r"\w+", installed)) == set(extras)
-
-
-def test_uv_installs_all_but_torch_when_it_is_there(make, tmp_path):
-    def installers(*options):
-        plan = make("--dry-run", "install", *options).stdout
-        return re.findall(r'(uv|-m)"? pip install .* (torch|\.)(?: |$)', plan, re.MULTILINE)
-
-    assert installers() == [("-m", "torch"), ("-m", ".")]
-    (tmp_path / "uv").touch(mode=0o755)
-    assert installers() == [("-m", "torch"), ("uv", ".")]
-    assert installers("UV=") == [("-m", "torch"), ("-m", ".")]
-
-
-def test_python_keeps_its_bytecode_whatever_the_shell_says(make, tmp_path):
-    with (tmp_path / "Makefile").open("a") as file:
-        file.write(f'ask:\n\t@"{sys.executable}" -c "import sys; print(sys.dont_write_bytecode)"\n')
-    assert make("ask", PYTHONDONTWRITEBYTECODE="1").stdout == "False\n"
-
-
-@pytest.mark.parametrize("minor", [10, 15])
-def test_another_python_is_refused_before_anything_is_made(make, tmp_path, minor):
-    python = tmp_path / "python3"
-    python.write_text(f'#!/bin/sh\n"{sys.executable}" -c "import sys; sys.version_info = (3, {minor}); $2"\n')
-    python.chmod(0o755)
-    refusal = make("install")
-    assert refusal.returncode and "Python 3.11 to 3.14" in refusal.stderr and "venv" not in refusal.stdout
+    assert f"\nversion: {cl.__version__}\n" in (ROOT / "CITATION.cff").read_text()

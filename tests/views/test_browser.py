@@ -21,7 +21,7 @@ CELLS = [
     "import clutrr_lib as cl\ncl.puzzle_explorer(9, noise='all')",
     "data = cl.generate(train_rows=100, test_rows=20, rules='original')\n"
     "runs = [cl.train(m, data, preset='smoke', progress=False) for m in ('lstm-attn', 'counting')]\n"
-    "cl.curve_explorer(cl.compare(runs), preset='smoke')",
+    "cl.curve_explorer(cl.compare(runs), data=data, preset='smoke')",
     "cl.workbench(data, *runs)",
     # Training that only an interrupt can end, however fast the machine.
     "import time\nfrom clutrr_lib.experiments.loop import Trainer\nepoch = Trainer.epoch\n"
