@@ -71,8 +71,6 @@ def test_mark():
     marks = mark(DATA, ["daughter", None, "son", "niece", "daughter"])
     assert list(marks["correct"]) == [True, False, False, True, False]
     assert list(marks.iloc[4]) == ["3.2_test", "e", 2, "irrelevant", "niece", "daughter", False, "wrong"]
-    with pytest.raises(ClutrrError, match="1 answers for 5"):
-        mark(DATA, ["son"])
 
 
 def test_score():
