@@ -104,7 +104,7 @@ def test_prompts_and_perfect_replies(clutrr, tmp_path):
     ("line", "message"),
     [
         ("", "required"),
-        ("train lstm data", "invalid choice"),
+        ("train lstm data", "Unknown model"),
         ("train gin nowhere", "neither a file"),
         ("train gin data --epochs 0", "epochs"),
         ("train gin data --set deph=2", "Did you mean 'depth'"),

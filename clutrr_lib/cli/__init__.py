@@ -48,9 +48,6 @@ def main(argv: list[str] | None = None) -> int:
             print("clutrr: " + " ".join(str(error).splitlines()), file=sys.stderr)
             return 2
         except KeyboardInterrupt:
-            print(
-                "clutrr: interrupted. To go on, run it again; for train and sweep, add --resume.",
-                file=sys.stderr,
-            )
+            print("clutrr: interrupted. Run it again to go on, with --resume if it trains.", file=sys.stderr)
             return 130
     return 0

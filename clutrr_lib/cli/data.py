@@ -60,11 +60,8 @@ def add_data_commands(commands: Any) -> None:
     add("--output_dir", default="data")
     add("--format", choices=["csv", "jsonl", "original"], default="csv")
     for option in fields(Options):
-        how = (
-            {"action": argparse.BooleanOptionalAction}
-            if option.type is bool
-            else {"type": type(option.default)}
-        )
+        kind = type(option.default)
+        how = {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
         add(f"--{option.name}", default=option.default, help=HELP[option.name], **how)
 
     add_data(command(commands, audit, "Check a data set's labels, overlaps and shortcuts."))

@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 import clutrr_lib as cl
-from clutrr_lib.cli.arguments import DATA, add_data, command, load_data, report
+from clutrr_lib.cli.arguments import DATA, add_data, add_pairs, command, load_data, pairs, report
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.grids import GRIDS
 from clutrr_lib.models.registry import MODELS
@@ -97,10 +97,7 @@ def _changes(args: argparse.Namespace, models: list[str], many: bool = False) ->
 
     own = {name: value for model in models for name, value in own_defaults(model_class(model)).items()}
     changes = {}
-    for pair in args.set:
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise ClutrrError(f"--set takes NAME=VALUE, not {pair!r}.")
+    for name, text in pairs(args.set).items():
         if name in inspect.signature(cl.sweep if many else cl.train).parameters:
             raise ClutrrError(f"{name} is not a setting, so --set cannot change it.")
         is_listed = many and "," in text and not isinstance(own.get(name), list | tuple)
@@ -109,32 +106,17 @@ def _changes(args: argparse.Namespace, models: list[str], many: bool = False) ->
     return changes if args.epochs is None else changes | {"epochs": args.epochs}
 
 
-class ModelNames(tuple[str, ...]):
-    """The choices for a model: the built-in names, and any FILE.py:Class."""
-
-    def __contains__(self, name: object) -> bool:
-        return super().__contains__(name) or ".py" in str(name)
-
-
 def _add_settings(add: Any) -> None:
     add("--preset", choices=PRESETS, default="paper")
     add("--resume", action="store_true", help="continue or load an earlier run; your code has not changed")
-    add(
-        "--version_tag", metavar="NAME", help="a name for your model's code; runs that share it are one curve"
-    )
+    add("--version_tag", metavar="NAME", help="a name for your code; its runs are one curve")
     add("--epochs", type=int, help="at most; training stops early when validation stalls")
-    add(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="any other setting, or one of the model's own; repeatable. A sweep takes lists: depth=2,4",
-    )
+    add_pairs(add, "--set", "NAME=VALUE", "any other setting. A sweep takes lists, as in depth=2,4")
 
 
 def add_run_commands(commands: Any) -> None:
     add = command(commands, train, "Train a model and score it on the test splits.")
-    add("model", choices=ModelNames(MODELS), metavar="MODEL", help=", ".join([*MODELS, "or FILE.py:Class"]))
+    add("model", metavar="MODEL", help=", ".join([*MODELS, "or FILE.py:Class"]))
     add_data(add)
     add("--seed", type=int, default=0)
     add("--teacher", metavar="RUN", help="distil from this saved run")

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from clutrr_lib.data import shortcuts
-from clutrr_lib.data.puzzle import Dataset, Puzzle, role
+from clutrr_lib.data.puzzle import Dataset, Puzzle, distance, role
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.kinship.solver import VERDICTS, judge
 
@@ -96,10 +96,4 @@ def _revisits(puzzle: Puzzle) -> bool:
 def _shortest_path(puzzle: Puzzle) -> int | None:
     if puzzle.shortest_path is not None or not puzzle.chain:
         return puzzle.shortest_path
-    import networkx as nx
-
-    graph = nx.Graph([*((fact.a, fact.b) for fact in puzzle.facts), *puzzle.untyped_noise])
-    try:
-        return nx.shortest_path_length(graph, *puzzle.query)
-    except (nx.NetworkXNoPath, nx.NodeNotFound):
-        return None
+    return distance((*((a, b) for a, _, b in puzzle.facts), *puzzle.untyped_noise), *puzzle.query)

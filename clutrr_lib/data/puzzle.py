@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +61,18 @@ class Puzzle:
     @property
     def question(self) -> str:
         return f"{self.query[1]} is {self.query[0]}'s what?"
+
+
+@lru_cache(maxsize=4096)
+def distance(graph: tuple[tuple[Hashable, Hashable], ...], start: Hashable, end: Hashable) -> int | None:
+    """The fewest edges, taken either way, from `start` to `end`."""
+    both_ways = graph + tuple((b, a) for a, b in graph)
+    reached = {start}
+    for steps in range(len(graph) + 1):
+        if end in reached:
+            return steps
+        reached |= {b for a, b in both_ways if a in reached}
+    return None
 
 
 def roles_in(name: str) -> list[str]:

@@ -36,7 +36,7 @@ def all_tasks(noises: str | Sequence[str], lengths: int | Iterable[int]) -> list
 
 def check_tasks(tasks: Sequence[Task], noise_amount: int) -> list[Task]:
     checked = []
-    for task in _one_or_many(tasks):
+    for task in tasks:
         if not isinstance(task, tuple | list) or len(task) != 2:
             raise ClutrrError(f"A task is a noise and a length, such as ('clean', 3), not {task!r}.")
         check_choice("noise", task[0], NOISES)

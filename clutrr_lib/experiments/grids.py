@@ -22,7 +22,6 @@ TEACHER = "gin"
 OTHER_SEED = 1000
 GENERATED_ROWS = {"paper": (5000, 100), "class": (1000, 100), "smoke": (30, 5)}  # train and test, for each k
 LARGE_TEST = 20  # a replicate has this many times the test rows
-NOISE_FACTS = {"supporting": 2, "irrelevant": 1, "disconnected": 1, challenge.NAME: 2}  # in each story
 
 # The rows of Dong et al.'s ablation, as weights of the cross-entropy, KD and contrastive losses.
 # Of their two settings, (1, 1, 5) did better on validation: see benchmarks/loss_weights.py.
@@ -80,21 +79,9 @@ def make_data(name: str, preset: str) -> Dataset:
         rows: dict[str, Any] = {"train_rows": train_rows, "test_rows": LARGE_TEST * test_rows}
         data = generate([2, 3], [3], noise=noise, seed=int(seed), **rows, **original)
     else:
-        data = generate(_lengths(name), train_rows=train_rows, test_rows=test_rows, **original)
+        lengths = [int(k) for k in name.removeprefix("original-").split(",")]
+        data = generate(lengths, train_rows=train_rows, test_rows=test_rows, **original)
     return Dataset(data.splits, name, data.config)
-
-
-def facts_in(name: str, preset: str) -> int:
-    """About how many facts the training stories tell in all, which is what training time follows."""
-    noise = sum(n for task, n in NOISE_FACTS.items() if name == ROBUSTNESS.get(task) or name.endswith(task))
-    train_rows = GENERATED_ROWS["paper" if name in RELEASES else preset][0]
-    return sum(k + noise for k in _lengths(name)) * train_rows
-
-
-def _lengths(name: str) -> list[int]:
-    if name.startswith("original-"):
-        return [int(k) for k in name.removeprefix("original-").split(",")]
-    return [2, 3, 4] if name == "db9b8f04" else [2, 3]
 
 
 def grid(

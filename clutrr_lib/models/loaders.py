@@ -1,11 +1,12 @@
 """Puzzles for a training loop of your own: as a torch DataLoader, or as PyTorch Geometric graphs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.errors import ClutrrError, check_choice
@@ -18,20 +19,9 @@ if TYPE_CHECKING:
 NO_ANSWER = -100  # the target that torch's cross_entropy ignores
 
 
-class Rows(Dataset[int]):
-    """Row numbers for a DataLoader to sample. A batch is then cut in one step, with no Python per puzzle."""
-
-    def __init__(self, encoded: Encoded, answers: Tensor) -> None:
-        self.encoded, self.answers = encoded, answers
-
-    def __len__(self) -> int:
-        return len(self.answers)
-
-    def __getitem__(self, row: int) -> int:
-        return range(len(self))[row]
-
-    def collate(self, rows: list[int]) -> tuple[Batch, Tensor]:
-        return self.encoded.batch(torch.tensor(rows)), self.answers[rows]
+def _batch(encoded: Encoded, answers: Tensor, rows: list[int]) -> tuple[Batch, Tensor]:
+    """The loader samples row numbers, and a batch is cut in one step, with no Python per puzzle."""
+    return encoded.batch(torch.tensor(rows)), answers[rows]
 
 
 def as_loader(
@@ -66,8 +56,8 @@ def as_loader(
         encoded = encode(inputs, puzzles, vocabulary, training)
     else:
         encoded = Encoded(puzzles, vocabulary, text=side == "text", graph=side == "graph")
-    rows = Rows(encoded, answers)
-    return DataLoader(rows, batch_size, shuffle, collate_fn=rows.collate, **options)
+    rows: Any = range(len(puzzles))
+    return DataLoader(rows, batch_size, shuffle, collate_fn=partial(_batch, encoded, answers), **options)
 
 
 def as_graphs(puzzles: Sequence[Puzzle], *, inverse_edges: bool = False) -> list["Data"]:

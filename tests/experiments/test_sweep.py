@@ -8,7 +8,6 @@ from torch import nn
 
 import clutrr_lib as cl
 from clutrr_lib.experiments import results
-from clutrr_lib.experiments.sweeps import estimate
 from clutrr_lib.experiments.sweeps.plan import choose_jobs, find_records, plan
 from clutrr_lib.storage import cache_folder
 
@@ -59,10 +58,15 @@ def test_a_sweep_shares_its_teacher_and_resumes(tmp_path):
 
 
 def test_the_estimate_leaves_out_runs_on_a_gpu(tmp_path, monkeypatch):
-    [record] = plans(choose_jobs("sound", ["gat"], None, [0], {}))
-    record |= {"epochs": 20}
-    ours = [record | {"device": "cpu", "cpu_seconds": 600}, record | {"device": "A GPU", "cpu_seconds": 6}]
-    monkeypatch.setattr(estimate, "read_records", lambda folder: ours)
+    record = {"label": "gat", "preset": "paper", "data": "sound", "device": "cpu", "cpu_seconds": 600}
+    ours = [
+        record,
+        record | {"device": "A GPU", "cpu_seconds": 6},
+        record | {"data": "big", "cpu_seconds": 1800},
+    ]
+    monkeypatch.setattr(results, "read_records", lambda folder: ours)
+    listing = cl.sweep("baselines", models=["gat"], data="089907f8", out=tmp_path, dry_run=True)
+    assert set(listing.minutes) == {20}
     assert set(cl.sweep("sound", models=["gat"], out=tmp_path, dry_run=True).minutes) == {10}
 
 

@@ -118,18 +118,6 @@ def edges(cell: str) -> Edges:
     return tuple((int(a), int(b)) for a, b in _PAIR.findall(cell))
 
 
-@lru_cache(maxsize=4096)
-def distance(graph: Edges, start: int, end: int) -> int | None:
-    """The fewest edges, taken either way, from `start` to `end`."""
-    both_ways = graph + tuple((b, a) for a, b in graph)
-    reached = {start}
-    for steps in range(len(graph) + 1):
-        if end in reached:
-            return steps
-        reached |= {b for a, b in both_ways if a in reached}
-    return None
-
-
 def proof(cell: str) -> tuple[Step, ...]:
     """Files list each result before the two facts behind it, last step first."""
     flat = strings(cell, "proof_state")

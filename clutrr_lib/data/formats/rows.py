@@ -5,7 +5,7 @@ from typing import Any
 
 from clutrr_lib.data.formats import cells
 from clutrr_lib.data.formats.tables import Row
-from clutrr_lib.data.puzzle import NAME, NOISES, Puzzle
+from clutrr_lib.data.puzzle import NAME, NOISES, Puzzle, distance
 from clutrr_lib.errors import MAX_K, MAX_PEOPLE, MAX_STORY_CHARACTERS, ClutrrError
 from clutrr_lib.kinship.relations import Fact
 
@@ -85,7 +85,7 @@ def to_puzzle(row: Row, default_id: str, role: str) -> Puzzle:
     check_limits(story, len(names), k)
 
     edges = cells.edges(row.get("story_edges", "")) if names else ()
-    distance = cells.number(row.get("shortest_path", ""), "shortest_path")
+    steps_apart = cells.number(row.get("shortest_path", ""), "shortest_path")
     if edges:
         if (highest := max(map(max, edges))) >= len(names):
             raise ClutrrError(f"story_edges has person {highest}, but genders names 0 to {len(names) - 1}.")
@@ -93,7 +93,7 @@ def to_puzzle(row: Row, default_id: str, role: str) -> Puzzle:
             raise ClutrrError(f"{len(words)} edge_types do not fit {len(edges)} story_edges and k={k}.")
         if strangers := [name for name in query if name not in people]:
             raise ClutrrError(f"the query names {strangers[0]!r}, who is not in genders.")
-        distance = cells.distance(edges, names.index(query[0]), names.index(query[1]))
+        steps_apart = distance(edges, names.index(query[0]), names.index(query[1]))
     facts = tuple([Fact(names[a], word, names[b]) for (a, b), word in zip(edges, words, strict=False)])
 
     answer = row.get("target_text") or row.get("target")  # Hugging Face's `target` is a number
@@ -116,7 +116,7 @@ def to_puzzle(row: Row, default_id: str, role: str) -> Puzzle:
         proof=cells.proof(row.get("proof_state", "")),
         clean_story=row.get("clean_story", ""),
         templates=tuple(cells.strings(row.get("templates", ""), "templates")),
-        shortest_path=distance,
+        shortest_path=steps_apart,
         extra=extra,
     )
 

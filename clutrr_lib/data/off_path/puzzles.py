@@ -4,10 +4,9 @@ import random
 from collections.abc import Iterator
 from itertools import count
 
-from clutrr_lib.data.formats import cells
 from clutrr_lib.data.names import NAMES
 from clutrr_lib.data.off_path.sketches import QUERY, Facts, Sketch, find_twins
-from clutrr_lib.data.puzzle import Puzzle
+from clutrr_lib.data.puzzle import Puzzle, distance
 from clutrr_lib.data.stories import Templates, tell
 from clutrr_lib.kinship.relations import Fact
 from clutrr_lib.kinship.solver import possible_answers, solve
@@ -57,7 +56,7 @@ def _assemble(
     further, pieces = _with_names(sketch.further, names), list(chain_pieces)
     for fact in further:
         pieces.insert(rng.randint(0, len(pieces)), *tell([fact], genders, templates, rng))
-    edges = tuple((int(a), int(b)) for a, _, b in sketch.chain + sketch.further)
+    edges = tuple((a, b) for a, _, b in sketch.chain + sketch.further)
     return Puzzle(
         id=id,
         story=" ".join(text for _, text in pieces),
@@ -70,7 +69,7 @@ def _assemble(
         genders=dict(sorted(genders.items())),
         clean_story=" ".join(text for _, text in chain_pieces),
         templates=tuple(template for template, _ in pieces),
-        shortest_path=cells.distance(edges, int(QUERY[0]), int(QUERY[1])),
+        shortest_path=distance(edges, *QUERY),
     )
 
 

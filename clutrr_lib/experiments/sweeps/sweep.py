@@ -14,11 +14,11 @@ from clutrr_lib.data.puzzle import Dataset
 from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import check_choice
 from clutrr_lib.experiments.grids import make_data
-from clutrr_lib.experiments.results import protect_figures
+from clutrr_lib.experiments.results import our_records, protect_figures
 from clutrr_lib.experiments.store import write_json
-from clutrr_lib.experiments.sweeps.estimate import minutes
 from clutrr_lib.experiments.sweeps.plan import (
     VERSIONS,
+    Plan,
     choose_jobs,
     choose_versions,
     find_records,
@@ -60,7 +60,7 @@ def sweep(
         version: A name for the code of your own models, as for `train`.
         jobs: How many runs go at a time, with one thread each.
         scheduler: The address of a Dask cluster to run on.
-        dry_run: Only list the runs, with their minutes where the project's own records tell the pace.
+        dry_run: Only list the runs, with the minutes that the project's own such runs took.
         progress: Whether to show a progress bar.
         **changes: Fields of `Settings`, and the models' own settings. A list gives a run for each value.
     """
@@ -81,8 +81,7 @@ def sweep(
     report = pd.DataFrame({"data": p["data"], "model": p["label"], "seed": p["seed"]} for p in plans)
     if dry_run:
         report["status"] = ["done" if done else "to do" for done in is_done]
-        report["minutes"] = 0.0
-        report.loc[report.status == "to do", "minutes"] = pd.array(minutes(to_do, preset), float)
+        report["minutes"] = _minutes(plans).mask(is_done, 0.0)
         return report
 
     errors = {}
@@ -106,3 +105,12 @@ def sweep(
         more = f" So did {len(found) - 1} more; each record has its `warning`." if len(found) > 1 else ""
         warnings.warn(found[0] + more, stacklevel=2)
     return report
+
+
+def _minutes(plans: list[Plan]) -> pd.Series:
+    """CPU minutes of the project's own runs with these labels: on the same data, or else on any, or NaN."""
+    ours = pd.DataFrame(record for record in our_records() if record.get("device", "cpu") == "cpu")
+    minutes = ours.set_index(["label", "preset", "data"]).cpu_seconds / 60
+    on_its_data, on_any = minutes.groupby(level=[0, 1, 2]).median(), minutes.groupby(level=[0, 1]).median()
+    runs = [(about["label"], about["preset"], about["data"]) for about in plans]
+    return pd.Series([on_its_data.get(run, on_any.get(run[:2])) for run in runs], dtype=float).round(1)
