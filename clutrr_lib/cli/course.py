@@ -45,15 +45,15 @@ def handout(args: argparse.Namespace) -> None:
 def grade(args: argparse.Namespace) -> None:
     if not find_spec("nbgrader"):
         raise ClutrrError('Grading needs the nbgrader package: pip install ".[grading]" in a clone.')
-    from clutrr_lib.course.grading import gradebook
+    from clutrr_lib.course.grading import marking
 
-    gradebook.grade(args.submissions, args.names, args.out, args.folder, args.timeout, args.jobs)
+    marking.grade(args.submissions, args.names, args.out, args.folder, args.timeout, args.jobs)
 
 
 def refresh(args: argparse.Namespace) -> None:
     from clutrr_lib.course import refresh, runner, sources
 
-    if not args.folder and sources.NOTEBOOKS.parent == sources.HERE:
+    if not args.folder and sources.INSTALLED:
         raise ClutrrError("This is an installed copy of the course. Refresh in a checkout, or give --from.")
     failed = False
     for path in sources.find(args.names, args.folder):
@@ -106,16 +106,18 @@ def add_course_commands(commands: Any) -> None:
     add("--from", dest="folder", metavar="FOLDER", help="your own lessons, with their solutions")
 
     add = action(grade, "Mark students' notebooks. This runs their code, with your rights and no sandbox.")
-    add("submissions", type=Path, metavar="SUBMISSIONS", help="a folder with a folder for each student")
+    add(
+        "submissions", type=Path, metavar="SUBMISSIONS", help="a folder with a folder or zip for each student"
+    )
     add("names", nargs="*", metavar="LESSON", help="a lesson's name or number; by default, all handed in")
     add(
         "--out",
         type=Path,
         default=Path("grades.csv"),
-        help="the gradebook (grades.csv); feedback goes beside it",
+        help="the gradebook to add to (grades.csv); feedback goes beside it",
     )
     add("--from", dest="folder", metavar="FOLDER", help="your own lessons, with their solutions")
-    add("--timeout", type=seconds, help="seconds for each exercise: 20, plus twice your slowest solution's")
+    add("--timeout", type=seconds, help="seconds for each cell: 20, plus twice the lesson's slowest")
     add("--jobs", type=count, default=1, help="notebooks at a time, one thread each")
 
     notebooks(action(refresh, "For authors: execute the source notebooks in place and clean them."))

@@ -1,15 +1,15 @@
 """Checks for exercises: accept a right answer, explain a wrong one, and wait for a missing one."""
 
 import linecache
+import os
+import re
 import reprlib
 import sys
 import traceback
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from math import isclose
 from typing import Any
-
-from clutrr_lib.course.watcher import Watcher
 
 CORRECT = "✓ Correct."
 UNSOLVED = "○ Not solved yet."
@@ -22,26 +22,22 @@ def check(*answers: Any, stop: bool = True) -> Iterator[None]:
 
     An exercise is unsolved if it raises NotImplementedError or one of `answers` is still `...`.
     The student copy has `stop=False`, so that Run All carries on; elsewhere a failure is an error.
+    It always is when nbgrader validates or marks, since that is how nbgrader sees it.
     """
-    if stop:
-        yield
-        _refuse_blanks(answers)
-        print(CORRECT)
-        return
-    watcher = Watcher(sys._getframe(2).f_globals.get("__name__"))  # frame 1 is contextlib's
+    is_marked = "NBGRADER_EXECUTION" in os.environ
     try:
-        with watcher:
+        with redirect_stderr(sys.stdout if is_marked else sys.stderr):  # nbgrader fails a cell that warns
             yield
-        _refuse_blanks(answers)
+        if any(answer is ... for answer in answers):
+            raise NotImplementedError("An answer is still `...`.")
     except Exception as error:
-        print(verdict(error, answers, watcher))
+        if is_marked:
+            raise AssertionError(_verdict(error, answers)) from None
+        if stop:
+            raise
+        print(_verdict(error, answers))
     else:
         print(CORRECT)
-
-
-def _refuse_blanks(answers: Collection[Any]) -> None:
-    if any(answer is ... for answer in answers):
-        raise NotImplementedError("An answer is still `...`.")
 
 
 def expect(got: Any, wanted: Any, hint: str = "", tolerance: float = 1e-5) -> None:
@@ -73,23 +69,23 @@ def _same(a: Any, b: Any, tolerance: float) -> bool:
     return bool(a == b)
 
 
-def verdict(error: BaseException, answers: Collection[Any], watcher: Watcher) -> str:
+def _verdict(error: Exception, answers: Collection[Any]) -> str:
     """What to tell a student whose check raised `error`."""
     if isinstance(error, NotImplementedError) or any(answer is ... for answer in answers):
         return UNSOLVED
-    causes = watcher.causes(error)
-    if any(answer is None for answer in answers):
-        causes.append("Your answer is None. Does the function that made it return a value?")
-    return f"{WRONG} " + "\n    ".join([*causes, explain(error, watcher.module)])
+    verdict = f"{WRONG} {_explain(error)}"
+    if any(answer is None for answer in answers) or re.search("Got None|NoneType", str(error)):
+        verdict += "\n    Something is None. Is a `return` missing?"
+    return verdict
 
 
-def explain(error: BaseException, module: str | None) -> str:
+def _explain(error: Exception) -> str:
     """An error, with the last line that it passed in the notebook rather than in a library."""
     if isinstance(error, AssertionError) and str(error):
         return str(error)
-    frames = list(traceback.walk_tb(error.__traceback__))
-    in_notebook = [(frame, number) for frame, number in frames if frame.f_globals.get("__name__") == module]
-    frame, number = (in_notebook or frames)[-1]
+    _, *frames = traceback.walk_tb(error.__traceback__)  # the first is `check`'s, and the next its block's
+    notebook = frames[0][0].f_globals
+    frame, number = [(frame, number) for frame, number in frames if frame.f_globals is notebook][-1]
     line = linecache.getline(frame.f_code.co_filename, number).strip()
     if isinstance(error, AssertionError):
         return f"This does not hold: {line}"

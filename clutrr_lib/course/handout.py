@@ -6,12 +6,11 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from clutrr_lib.course.sources import HERE
+from clutrr_lib.course.sources import INSTALLED, NOTEBOOKS
 from clutrr_lib.course.student import copy_course
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.storage import writing_to
 
-CHECKOUT = HERE.parents[1]
 # Not the docs or the tests, whose examples solve some exercises.
 FILES = ["pyproject.toml", "constraints.txt", "LICENSE"]
 README = """\
@@ -25,27 +24,28 @@ clutrr course copy my-course
 jupyter lab my-course
 ```
 
-Hand in the notebooks under the names that they have. First restart the kernel and choose Run All:
-each exercise is marked on the answer that stands above its check.
+Before you hand in, restart the kernel and choose Run All: that is how your notebook will be marked.
+Hand in any files of your own that it needs, too.
 """
 
 
 def build(lessons: Sequence[Path], folder: Path) -> None:
     """Write the hand-out into a new folder, whole or not at all."""
-    if (HERE / "notebooks").is_dir():
-        raise ClutrrError("This is an installed copy of the course. Build a hand-out in a clone.")
+    clone = Path.cwd() if INSTALLED else NOTEBOOKS.parent
+    if not all((clone / name).exists() for name in ["clutrr_lib", *FILES]):
+        raise ClutrrError("A hand-out is made from the course's own files. Run this at the top of a clone.")
     if folder.exists():
         raise ClutrrError(f"{folder} exists already, and might hold solutions. Name a new folder.")
-    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))
+    project = tomllib.loads((clone / "pyproject.toml").read_text(encoding="utf-8"))
     packaged = project["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
-    if any(folder.resolve().is_relative_to((CHECKOUT / name).resolve()) for name in packaged):
+    if any(folder.resolve().is_relative_to((clone / name).resolve()) for name in packaged):
         raise ClutrrError(f"{folder} is inside the package that it would copy. Name a folder elsewhere.")
     with writing_to(folder.parent), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch, "handout")
         copy_course(lessons, draft / "notebooks")
         for name in set(packaged) - {"notebooks"}:
-            shutil.copytree(CHECKOUT / name, draft / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+            shutil.copytree(clone / name, draft / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         for name in FILES:
-            shutil.copy(CHECKOUT / name, draft)
+            shutil.copy(clone / name, draft)
         (draft / "README.md").write_text(README, encoding="utf-8")
         draft.rename(folder)

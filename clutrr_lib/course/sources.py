@@ -7,8 +7,8 @@ from typing import Any
 from clutrr_lib.errors import ClutrrError, check_choice
 
 HERE = Path(__file__).parent
-# A wheel carries a copy of notebooks/; a checkout uses its own.
-NOTEBOOKS = HERE / "notebooks" if (HERE / "notebooks").is_dir() else HERE.parents[1] / "notebooks"
+INSTALLED = (HERE / "notebooks").is_dir()  # a wheel carries a copy of notebooks/; a checkout uses its own
+NOTEBOOKS = HERE / "notebooks" if INSTALLED else HERE.parents[1] / "notebooks"
 
 
 def find(names: Sequence[str] = (), folder: str | Path | None = None) -> list[Path]:

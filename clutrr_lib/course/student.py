@@ -1,21 +1,19 @@
 """The student copy: the master notebook with its solutions, hidden cases and guards taken out."""
 
-import copy
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from clutrr_lib.course.guards import without_guards
+from clutrr_lib.course.scheme import CHECK, for_nbgrader
 from clutrr_lib.course.sources import as_bytes, read, tags
-from clutrr_lib.course.statements import Statement, split
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.storage import atomic
 
 BLOCK = re.compile(r"^( +)# BEGIN SOLUTION\n(?:(?!# BEGIN).)*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
 VALUE = re.compile(r"^( *\w+ = ).*[^\s(\[{]  # SOLUTION$", re.MULTILINE)
 HIDDEN = re.compile(r"\n+ +# BEGIN HIDDEN TESTS\n(?:(?!# BEGIN).)*?^ +# END HIDDEN TESTS$", re.M | re.DOTALL)
-CHECK = re.compile(r"^with check\((.*)\):", re.MULTILINE)
 MARKER = re.compile(r".*# *((BEGIN |END )?SOLUTION|(?i:(BEGIN|END) HIDDEN)).*")
 
 
@@ -44,19 +42,8 @@ def is_student_copy(notebook: Any) -> bool:
     return any("stop=False" in answers for cell in notebook.cells for answers in CHECK.findall(cell.source))
 
 
-def statements_of(cell: Any) -> list[Statement]:
-    """The statements in a cell of the lecturer's notebook."""
-    try:
-        return split(cell.source) if cell.cell_type == "code" else []
-    except SyntaxError as error:
-        raise ClutrrError(
-            f"A lesson's cell is not Python: {error.msg}: {(error.text or '').strip()}"
-        ) from None
-
-
 def student_copy(master: Any) -> Any:
-    notebook = copy.deepcopy(master)
-    used = {name for cell in master.cells for statement in statements_of(cell) for name in statement.reads}
+    notebook = for_nbgrader(master)
     cells = [cell for cell in notebook.cells if "solution" not in tags(cell)]
     notebook.cells = []
     for number, cell in enumerate(cells):
@@ -66,7 +53,7 @@ def student_copy(master: Any) -> Any:
                 cell.update(outputs=[], execution_count=None)
                 cell.metadata.pop("alt", None)
             if "example" not in tags(cell):
-                source = without_guards(source, used)
+                source = without_guards(source)
             if source != cell.source:
                 if not source:
                     continue
@@ -87,6 +74,7 @@ def copy_course(paths: Sequence[Path], folder: Path, solutions: bool = False) ->
         if target.exists() or target.is_symlink():
             kept.append(target)
             continue
+        notebook = for_nbgrader(read(path)) if solutions else student_copy(read(path))
         with atomic(target) as temporary:
-            temporary.write_bytes(as_bytes(read(path) if solutions else student_copy(read(path))))
+            temporary.write_bytes(as_bytes(notebook))
     return kept

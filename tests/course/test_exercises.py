@@ -75,42 +75,24 @@ def forgets(items):
     sorted(items)
 
 
-def spoils(items):
-    items.pop()
-    return items
-
-
-def tidy(items):
-    return spoils(list(items))
-
-
-def test_a_missing_return_is_named_when_the_library_fails(capsys):
+def test_a_missing_return_is_suggested_and_the_students_line_quoted(capsys):
     with check(stop=False):
         cl.solve(forgets([]), {}, ("A", "B"))
-    first, *_, last = capsys.readouterr().out.splitlines()
-    assert first == "✗ Not quite. `forgets` returned None. Is a `return` missing?"
-    assert last == '    at: cl.solve(forgets([]), {}, ("A", "B"))'
-    assert sys.gettrace() is None
-
-
-def test_a_changed_argument_is_named_when_a_later_call_fails(capsys):
-    items = [1]
     with check(stop=False):
-        spoils(items)
-        spoils(items)
-    assert "`spoils` changed its argument `items`. Work on a copy.\n    IndexError" in capsys.readouterr().out
-
-
-def test_a_value_that_is_none_is_named(capsys):
+        expect(forgets([]), [])
     with check(None, stop=False):
-        len(None)
-    assert "Your answer is None" in capsys.readouterr().out
+        expect(1, 2)
+    with check(stop=False):
+        expect(1, None)
+    printed = capsys.readouterr().out
+    assert printed.count("`return` missing") == 3
+    assert 'at: cl.solve(forgets([]), {}, ("A", "B"))' in printed
 
 
-def test_innocent_functions_are_not_blamed(capsys):
+def test_under_nbgrader_a_failure_is_an_error_and_a_warning_is_none(monkeypatch, capsys):
+    monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
+    with pytest.raises(AssertionError, match="Not solved yet"), check(..., stop=False):
+        pass
     with check(stop=False):
-        forgets([1])
-        expect(tidy([1, 2]), [2])
-    with check(stop=False):
-        forgets(None)  # it raises, which is not returning None
-    assert "`" not in capsys.readouterr().out
+        print("a warning", file=sys.stderr)
+    assert capsys.readouterr().err == ""

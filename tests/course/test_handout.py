@@ -11,6 +11,11 @@ from clutrr_lib.course import handout, sources
 from clutrr_lib.course.student import BLOCK, MARKER
 
 
+@pytest.fixture
+def toy(write):
+    return write("01_toy", "a = 1  # SOLUTION", "with check(a):\n    assert a == 1")
+
+
 def test_no_file_of_the_real_handout_holds_a_solution(tmp_path):
     folder = tmp_path / "handout"
     assert main(["course", "handout", str(folder)]) == 0
@@ -53,11 +58,13 @@ def test_a_bad_folder_is_refused(folder, message, toy, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_an_installed_copy_is_refused(toy, tmp_path, monkeypatch, capsys):
-    (tmp_path / "notebooks").mkdir()
-    monkeypatch.setattr(handout, "HERE", tmp_path)
-    assert main(["course", "handout", "handout"]) == 2
-    assert "in a clone" in capsys.readouterr().err
+def test_an_installed_copy_builds_from_the_clone_that_it_is_run_in(toy, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(handout, "INSTALLED", True)
+    monkeypatch.setattr(handout, "NOTEBOOKS", tmp_path / "site-packages" / "notebooks")
+    command = ["course", "handout", str(tmp_path / "handout"), "--from", str(toy.parent)]
+    assert main(command) == 2 and "of a clone" in capsys.readouterr().err
+    monkeypatch.chdir(Path(__file__).parents[2])
+    assert main(command) == 0 and (tmp_path / "handout" / "notebooks" / toy.name).exists()
 
 
 def test_a_misplaced_marker_leaves_no_half_handout(toy, write, tmp_path):

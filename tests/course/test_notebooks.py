@@ -7,16 +7,15 @@ import nbformat
 import pytest
 from papermill import inspect_notebook
 
-from clutrr_lib.cli import main
-from clutrr_lib.course.exercises import CORRECT, UNSOLVED
+from clutrr_lib.course.exercises import CORRECT
 from clutrr_lib.course.parameters import TYPE_NAMES, defaults
 from clutrr_lib.course.refresh import clean, local_paths
+from clutrr_lib.course.scheme import CHECK
 from clutrr_lib.course.sources import NOTEBOOKS, read, tags
-from clutrr_lib.course.student import CHECK, copy_course, student_copy
+from clutrr_lib.course.student import student_copy
 
 PATHS = sorted(NOTEBOOKS.glob("*.ipynb"))
 TAGS = {"parameters", "solution", "spoiler", "example", "nbval-check-output"}
-CHANGED = {"seed": "1", "noise": "supporting", "train_k": "2,3,4"}
 every_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 
 
@@ -106,24 +105,3 @@ def test_exercises_are_solved_in_the_master_only(path):
         cell for cell in code(student_copy(master)) if re.search("# your (code|answer) here", cell.source)
     ]
     assert len(blanks) >= exercises and not any(cell.outputs for cell in blanks)
-
-
-@pytest.mark.slow
-@every_notebook
-def test_unsolved_student_copy_runs_with_changed_parameters(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("CLUTRR_DATA", raising=False)
-    copy_course([path], tmp_path / "mine")
-    changes = [word for name in CHANGED if name in defaults(path) for word in ("-p", name, CHANGED[name])]
-    assert main(["course", "run", "--from", "mine", "--preset", "smoke", "--timeout", "300", *changes]) == 0
-    assert verdicts(read(tmp_path / "build" / path.name)) == [UNSOLVED] * len(verdicts(read(path)))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("path", [p for p in PATHS if "release" in defaults(p)], ids=lambda path: path.stem)
-def test_runs_on_released_data(path, released, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cell = next(cell for cell in read(path).cells if "parameters" in tags(cell))
-    release = re.findall(r"data_[0-9a-f]{8}", cell.source + " data_089907f8")[0]  # the one it suggests
-    options = ["--preset", "smoke", "--timeout", "300", "-p", "release", release]
-    assert main(["course", "run", path.stem, *options]) == 0

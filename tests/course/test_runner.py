@@ -92,27 +92,24 @@ def test_typed_values_reach_this_python_whatever_kernels_are_installed(write, tm
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "source, reason",
-    [
-        (
-            "from clutrr_lib.course import *\nwith check():\n    expect(1, 2)",
-            "AssertionError: Got 1, expected 2",
-        ),
-        ("import time\ntime.sleep(600)", "more than 10 s"),
-        ("import os\nos._exit(1)", "the kernel died"),
-        ("raise SystemExit", "SystemExit"),
-    ],
-)
-def test_a_failure_is_one_line_and_the_rest_still_run(source, reason, write, tmp_path, capfd):
-    write("01_bad", source, "1")
-    write("02_good", "print(seed)")
+def test_a_failure_is_one_line_and_the_rest_still_run(write, tmp_path, capfd):
+    failures = {
+        "from clutrr_lib.course import *\nwith check():\n    expect(1, 2)": "Got 1, expected 2",
+        "import time\ntime.sleep(600)": "more than 10 s",
+        "import os\nos._exit(1)": "the kernel died",
+        "raise SystemExit": "SystemExit",
+    }
+    for number, source in enumerate(failures):
+        write(f"0{number}_bad", source, "1")
+    write("09_good", "from clutrr_lib.course import *\nwith check(..., stop=False):\n    pass", "print(seed)")
     with pytest.raises(SystemExit, match="1"):
         main([*RUN, "--timeout", "10"])
     errors = capfd.readouterr().err  # a kernel that is shut down on a busy machine may add to them
-    (line,) = (line for line in errors.splitlines() if line.startswith("clutrr: "))
-    assert line.startswith("clutrr: 01_bad failed") and reason in line and "[IPKernelApp]" not in errors
-    assert read(tmp_path / "build" / "02_good.ipynb").cells[-1].outputs[0].text == "0\n"
+    lines = [line for line in errors.splitlines() if line.startswith("clutrr: ")]
+    for number, (line, reason) in enumerate(zip(lines, failures.values(), strict=True)):
+        assert line.startswith(f"clutrr: 0{number}_bad failed") and reason in line
+    assert "[IPKernelApp]" not in errors
+    assert read(tmp_path / "build" / "09_good.ipynb").cells[-1].outputs[0].text == "0\n"
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
@@ -52,7 +55,8 @@ def test_the_copy_gives_nothing_away(master, tmp_path):
     assert main(["course", "copy", "mine"]) == main(["course", "copy", "theirs", "--solutions"]) == 0
     text = (tmp_path / "mine" / master.name).read_text()
     assert "secret" not in text and "harmless" in text
-    assert sources.read(tmp_path / "theirs" / master.name) == sources.read(master)
+    theirs = sources.read(tmp_path / "theirs" / master.name)
+    assert [cell.source for cell in theirs.cells] == [cell.source for cell in sources.read(master).cells]
 
 
 def test_the_copy_keeps_work_and_adds_what_is_missing(master, write, tmp_path, capsys):
@@ -83,20 +87,21 @@ def test_hidden_cases_are_left_out():
     [
         ("a = 1\n# Why.\nassert a, (\n    'b'\n)  # so\nprint(a)", "a = 1\nprint(a)"),
         ("a = 1\n\nif preset != 'smoke':\n    assert a\n\nprint(a)", "a = 1\n\nprint(a)"),
-        ("if a:\n    b = a\n    for c in b:\n        assert c", None),
+        ("if as_written and a:\n    b = a\n    for c in b:\n        assert c", None),
+        ("for a in b:\n    assert a", None),
         ("if a:\n    used = a\n    assert used", "if a:\n    used = a"),
-        ("if a:\n    b[0] = 1\n    assert b", "if a:\n    b[0] = 1"),
-        ("for a in b:\n    assert a\n    print(a)", "for a in b:\n    print(a)"),
-        ("for used in b:\n    assert a\n    assert b", "for used in b:\n    pass"),
-        ("if a:\n    f()\nelif b:\n    assert b", "if a:\n    f()"),
+        ("if as_written:\n    f()\n    assert b", "if as_written:\n    f()"),
         (
-            "if a:\n    if b:\n        c = 1\n        assert c\n    f(c)",
-            "if a:\n    if b:\n        c = 1\n    f(c)",
+            "if as_written:\n    used = 1\n    assert b\nelse:\n    used = 2",
+            "if as_written:\n    used = 1\nelse:\n    used = 2",
         ),
-        ("  \nawait f()\nassert a", "await f()"),
+        ("for a in b:\n    assert a\n    print(a)", "for a in b:\n    print(a)"),
+        ("if a:\n    f()\nelse:\n    assert b", ...),
+        ("await f()\nassert a", "await f()"),
+        ("%%bash\nassert a b", ...),
         ("%matplotlib inline\nassert a", "%matplotlib inline"),
         ("a = 'é'; assert a", ...),
-        ("assert (used := 1)", ...),
+        ("assert a; used = 1", ...),
         ("def f(a):\n    assert a", ...),
         ("with check(stop=False):\n    assert a", ...),
     ],
@@ -117,3 +122,9 @@ def test_an_example_keeps_its_assertions_and_a_guarded_cell_its_output(write):
 def test_a_blank_does_not_keep_the_id_that_hashes_its_solution(write):
     master = sources.read(write("01_a", "a = 1  # SOLUTION"))
     assert student_copy(master).cells[1].id != master.cells[1].id
+
+
+def test_copying_needs_no_nbgrader(tmp_path):
+    script = "import sys; sys.modules['nbgrader'] = None; from clutrr_lib.cli import main; sys.exit(main())"
+    subprocess.run([sys.executable, "-c", script, "course", "copy", tmp_path], check=True)
+    assert len(list(tmp_path.glob("*.ipynb"))) == len(sources.find())

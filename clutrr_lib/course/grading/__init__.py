@@ -1,1 +1,1 @@
-"""Marking students' notebooks. Only `engine` imports nbgrader, which is an optional extra."""
+"""Marking students' notebooks. It needs nbgrader, which is an optional extra."""

@@ -1,18 +1,20 @@
-"""A student's page of feedback on one lesson. Everything that a student wrote is escaped."""
+"""A student's marks on one lesson, and their page. Everything that a student wrote is escaped."""
 
+from dataclasses import dataclass, field
 from html import escape
 
-from clutrr_lib.course.grading.submissions import Answer, Submission
+from clutrr_lib.course.scheme import Exercise
 
 # The page runs no script and fetches nothing.
 PAGE = """\
 <!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>
-html {{ color-scheme: light dark; }}
+html {{ color-scheme: light dark; overflow-wrap: anywhere; }}
 body {{ font-family: sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em; }}
 pre {{ white-space: pre-wrap; padding: 0.7em; background: #8882; }}
 </style>
@@ -22,25 +24,26 @@ pre {{ white-space: pre-wrap; padding: 0.7em; background: #8882; }}
 """
 
 
-def page(submission: Submission) -> str:
-    title = f"{submission.student}, {submission.scheme.path.stem}: {score(submission)}"
-    notes = [f"<p>{escape(note)}</p>" for note in submission.notes]
-    sections = [_section(answer, submission.scheme.given) for answer in submission.answers]
-    return PAGE.format(title=escape(title), body="\n".join(notes + sections))
+@dataclass
+class Mark:
+    exercise: Exercise
+    points: float
+    verdict: str
+    code: list[str] = field(default_factory=list)  # the student's own cells since the check before
+    doubt: str = ""  # why a zero may not be a wrong answer
 
 
-def score(submission: Submission) -> str:
-    earned = sum(answer.points for answer in submission.answers)
-    possible = sum(answer.exercise.points for answer in submission.answers)
-    return f"{earned:g} of {possible:g}"
+def score(marks: list[Mark]) -> str:
+    return f"{sum(mark.points for mark in marks):g} of {sum(mark.exercise.points for mark in marks):g}"
 
 
-def _section(answer: Answer, given: set[str]) -> str:
-    exercise = answer.exercise
-    heading = f"Exercise {exercise.number}: {exercise.title} ({answer.points:g} of {exercise.points:g})"
-    parts = [f"<h2>{escape(heading)}</h2>", f"<pre>{escape(answer.verdict)}</pre>"]
-    if answer.is_doubtful and answer.doubt not in answer.verdict:
-        parts.append(f"<p>{escape(answer.doubt)}</p>")
-    if own := "\n\n".join(statement.source for statement in answer.code if statement.key not in given):
-        parts += ["<p>Your code, as it was marked:</p>", f"<pre>{escape(own)}</pre>"]
-    return "\n".join(parts)
+def page(title: str, marks: list[Mark], notes: list[str]) -> str:
+    parts = [f"<p>{escape(note)}</p>" for note in notes]
+    for mark in marks:
+        heading = f"Exercise {mark.exercise.number}: {mark.exercise.title} ({score([mark])})"
+        parts += [f"<h2>{escape(heading)}</h2>", f"<pre>{escape(mark.verdict)}</pre>"]
+        if mark.doubt not in mark.verdict:
+            parts.append(f"<p>{escape(mark.doubt)}</p>")
+        if mark.code:
+            parts += ["<p>Your cells above this check:</p>", *(f"<pre>{escape(c)}</pre>" for c in mark.code)]
+    return PAGE.format(title=escape(f"{title}: {score(marks)}"), body="\n".join(parts))

@@ -1,147 +1,121 @@
-"""Marking a class: every student's copy of every lesson, into a gradebook and pages of feedback."""
+"""The gradebook: a CSV file that we add to, and that the lecturer edits in a spreadsheet.
+
+A second file beside it holds each mark as we last wrote it. A mark that differs was changed by hand.
+"""
 
 import csv
 import io
-import math
-import shutil
-import sys
-from collections.abc import Sequence
+import time
+import unicodedata
+import warnings
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from clutrr_lib.course import sources
-from clutrr_lib.course.exercises import CORRECT
-from clutrr_lib.course.grading import feedback
-from clutrr_lib.course.grading.engine import autograde
-from clutrr_lib.course.grading.scheme import Scheme, read_scheme
-from clutrr_lib.course.grading.submissions import (
-    Submission,
-    candidates,
-    collect,
-    read_submission,
-    student_folders,
-)
-from clutrr_lib.course.runner import CELL_SECONDS, side_by_side
-from clutrr_lib.data.formats.tables import as_text
+from clutrr_lib.data.formats.files import opened
+from clutrr_lib.data.formats.tables import as_text, plain
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.storage import atomic, writing_to
+from clutrr_lib.storage import StorageError, atomic
 
 COLUMNS = ["student", "lesson", "exercise", "points", "max_points"]
-SPARE_SECONDS = 20
+Key = tuple[str, str, str]  # student, lesson and exercise
+Points = tuple[float, float]  # earned and possible
 
 
-def grade(
-    folder: Path,
-    lessons: Sequence[str],
-    out: Path,
-    masters: str | Path | None = None,
-    timeout: int | None = None,
-    jobs: int = 1,
-) -> None:
-    """Mark the submissions. This runs the students' code.
+class Sheet:
+    """Every row and column of a gradebook as it was saved, whether or not we understand them."""
 
-    Args:
-        folder: Holds a folder for each student.
-        lessons: Names or numbers. If empty, every lesson that some student handed in.
-        out: The gradebook, a CSV file. The feedback goes into a folder beside it.
-        masters: The folder of the lecturer's notebooks, if not the course's own.
-        timeout: Seconds for each exercise. By default it follows from the time of the lecturer's solutions.
-        jobs: How many notebooks to mark at a time.
-    """
-    if out.suffix.lower() != ".csv" or out.is_dir():
-        raise ClutrrError(f"--out takes a file whose name ends in .csv, not {out}.")
-    pages = out.with_name(f"{out.stem}-feedback")
-    students = [path for path in student_folders(folder) if path.resolve() != pages.resolve()]
-    if not students:
-        raise ClutrrError(
-            f"{folder} has no folders in it. Put each student's notebooks in a folder of their own."
-        )
-    schemes = _schemes(lessons, masters, students)
-    for stray in sorted([*folder.glob("*.ipynb"), *folder.glob("*.zip")]):
-        _warn(f"{stray.name} is in no student's folder, so it is not marked.")
+    def __init__(self, path: Path) -> None:
+        text = ""
+        if path.exists() and path.stat().st_size:
+            with opened(path) as file:
+                text = file.read().removeprefix("\ufeff")
+        self.delimiter, self.rows, top = _table(text if text.strip() else ",".join(COLUMNS), path)
+        self.header = [plain(heading) for heading in self.rows[top]]
+        self.columns = [self.header.index(name) for name in COLUMNS]
+        self.row_of = {_key(self._cells(row)[:3]): row for row in reversed(self.rows[top + 1 :])}
+        # Most spreadsheets that use semicolons do so because their decimal point is a comma.
+        has_dots = any("." in cell for row in self.rows for cell in self._cells(row)[3:])
+        self.point = "," if self.delimiter == ";" and not has_dots else "."
 
-    with writing_to(pages):  # a folder that cannot be made should not cost a whole run
-        limits = {scheme.path: _try_solutions(scheme, timeout) for scheme in schemes}
-    submissions = [collect(student, scheme) for student in students for scheme in schemes]
+    def _cells(self, row: list[str]) -> list[str]:
+        return [row[column].strip() if column < len(row) else "" for column in self.columns]
 
-    def mark(submission: Submission) -> Submission:
-        try:
-            autograde(submission, limits[submission.scheme.path])
-        except (
-            OSError,
-            RuntimeError,
-        ) as error:  # such as a file of the student's that stops the kernel starting
-            for answer in submission.answers:
-                if not answer.verdict:
-                    answer.verdict = answer.doubt = f"It could not be run: {error}"
-        return submission
+    def get(self, key: Key) -> tuple[float | str, ...] | None:
+        """A row's points and max_points, if it has a mark."""
+        points, possible = self._cells(self.row_of.get(_key(key), []))[3:]
+        return (_number(points), _number(possible)) if points else None
 
-    for submission in side_by_side(mark, submissions, jobs):
-        lesson = submission.scheme.path.stem
-        _write(pages / submission.student / f"{lesson}.html", feedback.page(submission))
-        print(_printable(f"{submission.student}  {lesson}  {feedback.score(submission)}"), flush=True)
-    if out.exists():
-        shutil.copy(out, f"{out}.bak")  # it may hold marks that were entered by hand
-    _write(out, _table(submissions))
-    for submission in submissions:
-        _report_doubts(submission)
-    print(f"Wrote {out}, and feedback in {pages}")
+    def set(self, key: Key, points: Points) -> None:
+        if _key(key) not in self.row_of:
+            self.rows.append(self.row_of.setdefault(_key(key), []))
+        row = self.row_of[_key(key)]
+        row += [""] * (len(self.header) - len(row))
+        cells = [*map(as_text, key), *(f"{number:g}".replace(".", self.point) for number in points)]
+        for column, cell in zip(self.columns, cells, strict=True):
+            row[column] = cell
+
+    def write(self, path: Path) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.delimiter).writerows(self.rows)
+        with atomic(path) as temporary:  # Excel reads UTF-8 only after a byte order mark
+            temporary.write_bytes(text.getvalue().encode("utf-8-sig", errors="backslashreplace"))
 
 
-def _schemes(lessons: Sequence[str], masters: str | Path | None, students: list[Path]) -> list[Scheme]:
-    paths = sources.find(lessons, masters)
-    if not lessons:
-        paths = [path for path in paths if any(candidates(student, path.stem) for student in students)]
-    schemes = [read_scheme(path) for path in paths]
-    for scheme in schemes:
-        if lessons and not scheme.exercises:
-            raise ClutrrError(f"{scheme.path.stem} has no exercises to mark.")
-    if not any(scheme.exercises for scheme in schemes):
-        raise ClutrrError("No student's folder has a notebook that is named after a lesson with exercises.")
-    return [scheme for scheme in schemes if scheme.exercises]
+def _table(text: str, path: Path) -> tuple[str, list[list[str]], int]:
+    """The delimiter, the rows, and which of them is the header."""
+    for delimiter in ",;\t|":
+        with suppress(csv.Error):
+            rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
+            for number, row in enumerate(rows):
+                if set(COLUMNS) <= set(map(plain, row)):
+                    return delimiter, rows, number
+    needs = f"the columns {', '.join(COLUMNS)}, and every quotation mark closed"
+    raise ClutrrError(f"{path} is not a gradebook, which needs {needs}. Mend it, or give another --out.")
 
 
-def _try_solutions(scheme: Scheme, timeout: int | None) -> int:
-    """Mark the lecturer's notebook, as a check that fails it would fail anyone. Returns a time limit."""
-    own = read_submission(scheme.path, "", scheme)
-    slowest = autograde(own, timeout or CELL_SECONDS)
-    for answer in own.answers:
-        if answer.verdict != CORRECT:
-            where = f"{scheme.path.name}, exercise {answer.exercise.number}"
-            raise ClutrrError(f"Nothing was marked, since the solution to {where}, fails: {answer.verdict}")
-    return timeout or SPARE_SECONDS + math.ceil(2 * slowest)
+def _key(cells: Sequence[str]) -> tuple[str, ...]:
+    """Names as they are after a spreadsheet, which drops a number's leading zeros."""
+    names = [unicodedata.normalize("NFKC", cell).strip().lstrip("'") for cell in cells]
+    return tuple(name.lstrip("0") if name.isdigit() else name for name in names)
 
 
-def _table(submissions: list[Submission]) -> str:
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(COLUMNS)
-    for submission in submissions:
-        names = [as_text(submission.student), as_text(submission.scheme.path.stem)]
-        for answer in submission.answers:
-            writer.writerow(
-                [*names, answer.exercise.number, f"{answer.points:g}", f"{answer.exercise.points:g}"]
+def _number(cell: str) -> float | str:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return cell  # such as "excused"
+
+
+def record_of(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-auto.csv")
+
+
+def merge(path: Path, marks: dict[Key, Points], absent: Collection[Key]) -> None:
+    """Add marks to the gradebook. A zero for work that is `absent` replaces no earlier mark."""
+    spare = path.with_name(f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}.csv")
+    try:
+        sheet, record = Sheet(path), Sheet(record_of(path))
+    except ClutrrError as error:  # since the marking began
+        merge(spare, marks, absent)
+        raise ClutrrError(f"{error} The new marks are in {spare}.") from None
+    for key, points in marks.items():
+        there = sheet.get(key)
+        if there and key in absent:
+            continue
+        if there is None or there == (record.get(key) or points):
+            sheet.set(key, points)
+            record.set(key, points)
+        elif there != points:
+            where = ", ".join(map(repr, key[:2])) + f", exercise {key[2]}"
+            warnings.warn(
+                f"{where}: kept the gradebook's {there[0]}, though it earns {points[0]:g}.", stacklevel=1
             )
-    return table.getvalue()
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic(path) as temporary:
-        temporary.write_bytes(text.encode(errors="backslashreplace"))
-
-
-def _report_doubts(submission: Submission) -> None:
-    where = f"{submission.student}, {submission.scheme.path.stem}"
-    for note in submission.notes:
-        _warn(f"{where}: {note}")
-    for answer in submission.answers:
-        if answer.is_doubtful:
-            _warn(f"{where}, exercise {answer.exercise.number}, has 0 points: {answer.doubt}")
-
-
-def _warn(message: str) -> None:
-    print(f"clutrr: warning: {_printable(message)}", file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """A student's text as one line that cannot steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    try:
+        sheet.write(path)
+    except StorageError:
+        sheet.write(spare)
+        raise StorageError(
+            f"Cannot replace {path}. If it is open, close it, and put {spare} in its place."
+        ) from None
+    record.write(record_of(path))

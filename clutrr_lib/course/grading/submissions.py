@@ -1,153 +1,102 @@
-"""Finding a student's notebook, and in it the answer to each exercise.
+"""Finding what each student handed in. A notebook is known by its content, whatever its name."""
 
-Answers are found by the names that they define. So cells may be copied, moved or added, and need no metadata.
-"""
-
-import ast
 import json
-import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clutrr_lib.course.exercises import CORRECT, UNSOLVED, WRONG
-from clutrr_lib.course.grading.scheme import Exercise, Scheme
-from clutrr_lib.course.statements import IMPORT, Statement, changed, needed, split
-from clutrr_lib.errors import ClutrrError
+from clutrr_lib.errors import MAX_UNPACKED_BYTES, ClutrrError
+
+SUFFIXES = (".ipynb", ".txt", ".json", "")  # browsers and mail programs rename notebooks
+LEAST_SHARE = 1 / 3  # of a lesson's lines, in a copy of it
 
 
 @dataclass
-class Answer:
-    """One student's answer to one exercise. The engine runs those that have no verdict yet."""
+class Copy:
+    """A notebook that a student handed in."""
 
-    exercise: Exercise
-    code: list[Statement] = field(default_factory=list)  # the answer, and all that it needs
-    verdict: str = ""
-    points: float = 0.0
-    doubt: str = ""  # why the lecturer should look, if it earns nothing
-
-    @property
-    def is_doubtful(self) -> bool:
-        return bool(self.doubt) and self.verdict != CORRECT
+    path: Path  # within the student's scratch folder
+    code: list[str]
 
 
 @dataclass
-class Submission:
-    student: str
-    scheme: Scheme
-    answers: list[Answer]
-    path: Path | None = None
-    notes: list[str] = field(default_factory=list)  # for the lecturer, whatever the marks
+class Student:
+    name: str
+    sources: list[Path] = field(default_factory=list)  # a folder, a zip, or both
+    copies: dict[Path, list[Copy]] = field(default_factory=dict)  # of each lesson
+    notes: list[str] = field(default_factory=list)  # on files that cannot be read
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+def lines_of(cells: Iterable[str]) -> set[str]:
+    return {line.strip() for cell in cells for line in cell.splitlines()} - {""}
 
 
-def student_folders(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise ClutrrError(f"{folder} is not a folder. Give one that holds a folder for each student.")
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_hidden(path.name))
+def find_students(folder: Path, skip: Path) -> list[Student]:
+    """A student for each folder or zip."""
+    students: dict[str, Student] = {}
+    for path in sorted(folder.iterdir()):
+        is_work = path.is_dir() or path.suffix.lower() == ".zip"
+        if is_work and not _is_clutter(path.name) and path.resolve() != skip.resolve():
+            name = path.name if path.is_dir() else path.stem
+            students.setdefault(name, Student(name)).sources.append(path)
+    return list(students.values())
 
 
-def candidates(folder: Path, lesson: str) -> list[Path]:
-    """A student's notebooks whose names hold the lesson's. The exact name is first, then the least deep."""
-    found = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() == ".ipynb"
-        and path.is_file()
-        and lesson.lower() in path.stem.lower()
-        and not any(map(_is_hidden, path.relative_to(folder).parts))
-    ]
-    return sorted(found, key=lambda path: (path.stem != lesson, len(path.parts), path))
+def find_copies(student: Student, lessons: Mapping[Path, set[str]]) -> None:
+    """Sort a student's notebooks by lesson, given the lines of each lesson."""
+    with scratch_copy(student.sources, student.notes) as folder:
+        for path in sorted(folder.rglob("*")):
+            if not path.is_file() or path.suffix.lower() not in SUFFIXES:
+                continue
+            try:  # as plain JSON, since only the cells' text matters and copied cells may break the format
+                cells = [
+                    (c["cell_type"], "".join(c["source"])) for c in json.loads(path.read_bytes())["cells"]
+                ]
+            except (ValueError, KeyError, TypeError, RecursionError) as error:
+                if ".ipynb" in path.name.lower():
+                    student.notes.append(f"{path.name} is not a notebook. {type(error).__name__}: {error}")
+                continue
+            lines = lines_of(source for _, source in cells)
+            shared = {lesson: len(lines & its_lines) for lesson, its_lines in lessons.items()}
+            lesson = max(shared, key=lambda one: (shared[one], one.stem in path.name, -len(lessons[one])))
+            if shared[lesson] >= LEAST_SHARE * len(lessons[lesson]):
+                code = [source for kind, source in cells if kind == "code"]
+                student.copies.setdefault(lesson, []).append(Copy(path.relative_to(folder), code))
 
 
-def collect(folder: Path, scheme: Scheme) -> Submission:
-    """What one student handed in for one lesson. Whatever is wrong with it becomes a note."""
-    paths = candidates(folder, scheme.path.stem)
+@contextmanager
+def scratch_copy(sources: Sequence[Path], notes: list[str]) -> Iterator[Path]:
+    """A temporary folder with a student's files, and their zips unpacked. `notes` is told what fails."""
+    with tempfile.TemporaryDirectory(prefix=".", ignore_cleanup_errors=True) as scratch:  # not itself copied
+        folder = Path(scratch)
+        for source in sources:
+            _add(source, folder if source.is_dir() else folder / source.name, notes)
+        yield folder
+
+
+def _add(source: Path, target: Path, notes: list[str]) -> None:
     try:
-        if not paths:
-            raise ClutrrError(f"No {scheme.path.name} was handed in.")
-        if not paths[0].resolve().is_relative_to(folder.resolve()):
-            raise ClutrrError(f"{paths[0].name} is a link to a file outside the student's folder.")
-        submission = read_submission(paths[0], folder.name, scheme)
-    except ClutrrError as error:
-        answers = [Answer(exercise, verdict=str(error)) for exercise in scheme.exercises]
-        return Submission(folder.name, scheme, answers, notes=[str(error)])
-    if len(paths) > 1:
-        marked, *others = (str(path.relative_to(folder)) for path in paths)
-        submission.notes.append(f"Marked {marked}, and not {', '.join(others)}.")
-    return submission
+        if source.is_dir():
+            target.mkdir(exist_ok=True)
+            for path in source.iterdir():
+                if not _is_clutter(path.name) and not path.is_symlink():  # a link may lead to the solutions
+                    _add(path, target / path.name, notes)
+            return
+        shutil.copyfile(source, target)
+        if source.suffix.lower() == ".zip":
+            with zipfile.ZipFile(source) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise ClutrrError(f"it is above the limit of {MAX_UNPACKED_BYTES // 10**9} GB, unpacked")
+                names = [name for name in archive.namelist() if not any(map(_is_clutter, Path(name).parts))]
+                archive.extractall(f"{target}.unpacked", names)
+    except Exception as error:  # a damaged or locked zip fails in many ways
+        notes.append(f"{source.name} cannot be read: {error}")
 
 
-def read_submission(path: Path, student: str, scheme: Scheme) -> Submission:
-    try:  # as plain JSON, since only the cells' text matters and copied cells may break the format's rules
-        cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(path.read_bytes())["cells"]]
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ClutrrError(
-            f"{path.name} cannot be read as a notebook. {type(error).__name__}: {error}"
-        ) from None
-    prose = "\n".join(source for kind, source in cells if kind != "code")
-    code = [source for kind, source in cells if kind == "code"]
-    statements, broken = _statements(code, scheme)
-
-    submission = Submission(student, scheme, [], path)
-    for exercise in scheme.exercises:
-        answer = _answer(exercise, statements, scheme)
-        defines = re.compile(rf"^\s*(def |class )?({'|'.join(exercise.answers)}) *[(=:]", re.MULTILINE)
-        if errors := [error for source, error in broken if defines.search(source)]:
-            answer.doubt = f"A cell that answers it is not Python: {errors[-1]}"
-        elif not answer.doubt and any(kind != "code" and defines.match(source) for kind, source in cells):
-            answer.doubt = "An answer is in a text cell, which does not run."
-        elif not answer.doubt and exercise.title not in prose:
-            answer.doubt = "Its heading is not in this copy, which may be of another version of the lesson."
-        submission.answers.append(answer)
-    if any(re.search("# (BEGIN )?SOLUTION", source) for source in code):
-        submission.notes.append("It has the solution markers of the lecturer's copy.")
-    return submission
-
-
-def _statements(cells: list[str], scheme: Scheme) -> tuple[list[Statement], list[tuple[str, str]]]:
-    """A notebook's statements, with the lecturer's parameters; and the cells that do not parse, with why."""
-    statements: list[Statement] = []
-    broken = []
-    answered: set[str] = set()
-    for cell in cells:
-        try:
-            found = split(cell)
-        except Exception as error:  # not only SyntaxError: odd text fails the parser in several ways
-            broken.append((cell, f"{type(error).__name__}: {error}"))
-            continue
-        for statement in found:
-            if statement.key in scheme.blanks and statement.binds & answered:
-                continue  # a spare copy of the blank must not undo the answer
-            if statement.is_check:  # it will not run, but an answer may rely on what it imports
-                imports = [node for node in ast.walk(statement.node) if isinstance(node, IMPORT)]
-                statements += split("\n".join(map(ast.unparse, imports)))
-            elif statement.key not in scheme.given:
-                answered |= statement.binds
-            statements.append(statement)
-        if any("preset" in statement.binds for statement in found):
-            statements += scheme.parameters
-    return statements, broken
-
-
-def _answer(exercise: Exercise, statements: list[Statement], scheme: Scheme) -> Answer:
-    """The answer that Run All would put to the last copy of the check or, with no check, end with."""
-    names = exercise.answers
-    if absent := names - {name for statement in statements for name in statement.binds}:
-        doubt = f"Nothing defines `{min(absent)}`: it is renamed, deleted, or not in this copy's version."
-        return Answer(exercise, verdict=f"{WRONG} No answer was found.", doubt=doubt)
-
-    edits = [i for i, s in enumerate(statements) if s.key not in scheme.given and changed(s) & names]
-    attempts = [i for i in edits if not statements[i].is_check]
-    if not attempts:
-        doubt = "The answer is inside the check, which is replaced by the lecturer's." if edits else ""
-        return Answer(exercise, verdict=UNSOLVED, doubt=doubt)
-
-    checks = [i for i, s in enumerate(statements) if s.is_check and s.reads & names and i > attempts[0]]
-    end = checks[-1] if checks else len(statements)
-    above = [statement for statement in statements[:end] if not statement.is_check]
-    code = needed(above, exercise.inputs, scheme.given)
-    doubt = "There is another answer below its check. The one above was marked." if edits[-1] >= end else ""
-    return Answer(exercise, code, doubt=doubt)
+def _is_clutter(name: str) -> bool:
+    """Jupyter's checkpoints, a Mac's extras, or a copy of the library that would stand in for ours."""
+    return name.startswith(".") or name in ("__MACOSX", "clutrr_lib")
