@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 def copy(args: argparse.Namespace) -> None:
     from clutrr_lib.course import sources, student
 
-    paths = sources.find()
+    paths = sources.find(args.names, args.folder)
     kept = student.copy_course(paths, args.dir, args.solutions)
     for path in kept:
         print(f"Kept {path}, which was there already.")
@@ -88,6 +88,11 @@ def add_course_commands(commands: Any) -> None:
         add("--from", dest="folder", metavar="FOLDER", help="notebooks from here, such as your own copy")
         add("--timeout", type=seconds, help="seconds for each cell: 900, or a day in the paper preset")
 
+    def lessons_into(add: Any) -> None:
+        add("dir", type=Path, metavar="DIR")
+        add("names", nargs="*", metavar="LESSON", help="a lesson's name or number; by default, all")
+        add("--from", dest="folder", metavar="FOLDER", help="your own lessons, with their solutions")
+
     add = action(run, "Run notebooks through papermill.")
     notebooks(add)
     pair = {"nargs": 2, "action": "append", "default": [], "metavar": ("NAME", "VALUE")}
@@ -97,13 +102,11 @@ def add_course_commands(commands: Any) -> None:
     add("--jobs", type=count, default=1, help="notebooks at a time; with more than 1, one thread each")
 
     add = action(copy, "Copy the notebooks to work on. Files already there are kept.")
-    add("dir", type=Path, metavar="DIR")
+    lessons_into(add)
     add("--solutions", action="store_true", help="leave the exercises solved")
 
     add = action(handout, "Write a package for students to install, with no solutions anywhere in it.")
-    add("dir", type=Path, metavar="DIR")
-    add("names", nargs="*", metavar="LESSON", help="a lesson's name or number; by default, all")
-    add("--from", dest="folder", metavar="FOLDER", help="your own lessons, with their solutions")
+    lessons_into(add)
 
     add = action(grade, "Mark students' notebooks. This runs their code, with your rights and no sandbox.")
     add(

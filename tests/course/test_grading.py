@@ -237,11 +237,10 @@ def test_a_check_that_fails_the_solution_stops_everything(toy, capsys):
 
 
 @pytest.mark.slow
-def test_nbgrader_itself_validates_and_marks_our_copies(toy, monkeypatch):
+def test_nbgrader_itself_validates_and_marks_our_copies(toy):
     from nbgrader.api import Gradebook
     from nbgrader.validator import Validator
 
-    monkeypatch.setattr(sources, "NOTEBOOKS", Path("source"))
     write_lesson(
         "01_toy",
         *TOY[:2],
@@ -254,7 +253,7 @@ def test_nbgrader_itself_validates_and_marks_our_copies(toy, monkeypatch):
     (failed,) = Validator().validate(str(path))["failed"]  # the hidden case is not in this copy
     assert "Not solved yet" in failed["raw_error"]
 
-    assert main(["course", "copy", "marking/source/week-1", "--solutions"]) == 0
+    assert main(["course", "copy", "marking/source/week-1", "1", "--solutions", "--from", "source"]) == 0
     path.write_text(path.read_text().replace("answer = ...", "answer = 42"))
     shutil.copytree(path.parent, "marking/submitted/ann/week-1")
     for step in ("generate_assignment", "autograde"):
