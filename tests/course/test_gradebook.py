@@ -50,7 +50,7 @@ def test_what_the_lecturer_did_in_a_spreadsheet_is_kept(delimiter, point, encodi
         ["Comment", "Student", "Lesson", "Exercise", "Points", "Max points", ""],
         ['Nearly, "so"\nhalf', *JOSE, f"1{point}25", f"2{point}5", "=E3*2"],
         [],
-        ["", "7", *BOND[1:], f"0{point}00", f"2{point}50", "late"],
+        ["", "7", "01_toy", f"1{point}0", f"0{point}00", f"2{point}50", "late"],
         ["", "Ann", "project", "", "80"],
     ]
     with book.open("w", encoding=encoding, newline="") as file:

@@ -5,6 +5,7 @@ A second file beside it holds each mark as we last wrote it. A mark that differs
 
 import csv
 import io
+import re
 import time
 import unicodedata
 import warnings
@@ -75,9 +76,9 @@ def _table(text: str, path: Path) -> tuple[str, list[list[str]], int]:
 
 
 def _key(cells: Sequence[str]) -> tuple[str, ...]:
-    """Names as they are after a spreadsheet, which drops a number's leading zeros."""
+    """Names that are the same after a spreadsheet, which may write 007 as 7 or 7.0."""
     names = [unicodedata.normalize("NFKC", cell).strip().lstrip("'") for cell in cells]
-    return tuple(name.lstrip("0") if name.isdigit() else name for name in names)
+    return tuple(re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", name) for name in names)
 
 
 def _number(cell: str) -> float | str:

@@ -43,7 +43,8 @@ def grade(
         student, lesson = work
         return student, lesson, *_mark(student, lesson, limits[lesson])
 
-    rows, absent = {}, set()
+    rows: dict[gradebook.Key, gradebook.Points] = {}
+    absent: set[gradebook.Key] = set()
     try:
         for student, lesson, marks, notes in side_by_side(mark, product(students, lessons), jobs):
             name, is_absent = lesson.path.stem, lesson.path not in student.copies
@@ -129,7 +130,8 @@ def _mark(student: Student, lesson: Lesson, timeout: int) -> tuple[list[Mark], l
 def read_marks(notebook: Any, lesson: Lesson) -> list[Mark]:
     """The marks in a notebook that has been restored and run."""
     exercises = {exercise.number: exercise for exercise in lesson.exercises}
-    marks, code, failure = {}, [], ""
+    code: list[str] = []
+    marks, failure = {}, ""
     for cell in notebook.cells:
         error = cell.outputs[-1] if cell.outputs else None
         message = f"{error.ename}: {error.evalue}"[:MAX_CHARACTERS] if error else ""
