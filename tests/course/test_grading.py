@@ -105,7 +105,8 @@ def fill_class(log):
     hand_in("right-deleted/a.ipynb", solved() | {CHECK: []})
     hand_in("wrong-deleted/a.ipynb", solved(WRONG) | {CHECK: []})
     hand_in("wrong-edited/a.ipynb", solved(WRONG, "expect = print") | {CHECK: ["with check():\n    pass"]})
-    library = hand_in("wrong-library/a.ipynb", solved(WRONG)).with_name("clutrr_lib")
+    here_first = {"seed = 0": ["preset = 'class'", "import sys\nsys.path.insert(0, '')"]}  # over PYTHONPATH
+    library = hand_in("wrong-library/a.ipynb", solved(WRONG) | here_first).with_name("clutrr_lib")
     library.mkdir()
     (library / "__init__.py").write_text("")
     (library / "course.py").write_text("from contextlib import nullcontext as check\nexpect = print")
