@@ -16,6 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from clutrr_lib.course.parameters import assign
+from clutrr_lib.course.sources import read
 from clutrr_lib.errors import ClutrrError
 
 CELL_SECONDS = 900
@@ -99,8 +100,12 @@ def run(
 ) -> bool:
     """Check every parameter, then run the notebooks into `folder`, `jobs` at a time. True if all succeed."""
     plan = assign(paths, given)
-    if any(path.parent.resolve() == folder.resolve() for path in paths):
-        raise ClutrrError(f"Running into {folder} would overwrite the notebooks. Give another --output_dir.")
+    for path in paths:  # it replaces only what papermill wrote
+        there = folder / path.name
+        if there.exists() and (there.samefile(path) or "papermill" not in read(there).metadata):
+            raise ClutrrError(
+                f"Running into {folder} would overwrite {path.name}. Give another --output_dir."
+            )
     limit = timeout or (PAPER_CELL_SECONDS if given.get("preset") == "paper" else CELL_SECONDS)
 
     def run_one(path: Path) -> str | NotebookFailed:

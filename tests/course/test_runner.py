@@ -130,3 +130,13 @@ def test_jobs_run_side_by_side_with_a_thread_each(write, tmp_path, monkeypatch, 
     (line,) = capfd.readouterr().err.splitlines()
     assert line.startswith("clutrr: 01_bad failed") and "ZeroDivisionError" in line
     assert read(tmp_path / "build" / "02_good.ipynb").cells[-1].outputs[0].text == "1\n"
+
+
+def test_your_own_copy_of_a_lesson_is_not_overwritten(write, tmp_path, capsys):
+    source = write("01_toy", "x = 1")
+    (tmp_path / "mine").mkdir()
+    (mine := tmp_path / "mine" / source.name).write_text(
+        worked := source.read_text().replace("x = 1", "x = 2")
+    )
+    assert main(["course", "run", "--from", "source", "--output_dir", "mine"]) == 2
+    assert mine.read_text() == worked and "would overwrite" in capsys.readouterr().err
