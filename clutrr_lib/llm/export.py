@@ -17,79 +17,15 @@ from clutrr_lib.llm.prompts import prompt_writer
 from clutrr_lib.storage import atomic
 
 Rows = dict[str, list[dict[str, Any]]]  # by split
-COLUMNS = (
-    "story",
-    "query",
-    "target",
-    "k",
-    "task_name",
-    "genders",
-    "story_edges",
-    "edge_types",
-    "proof_state",
-)
+PUZZLE_COLUMNS = ("story", "query", "target", "k", "task_name")
+GRAPH_COLUMNS = ("genders", "story_edges", "edge_types", "proof_state")
 MAX_TOKENS = {"direct": 256, "reasoning": 1024}  # lm-eval takes these from the room for the prompt
-
-CARD = """\
----
-pretty_name: {name}
-license: {licence}
-language: [en]
-task_categories: [text-generation]
-configs:
-- config_name: default
-  data_files:
-{files}
----
-# CLUTRR puzzles
-
-Read a story about a family, and name a relation that it never states: `query[1]` is `query[0]`'s `target`.
-
-| Split | Rows |
-|---|---|
-{counts}
-
-`prompt` is a chat that is ready to send, in the {style} style, and `prompt_text` is its text. `k` is the
-length of the chain of facts. `verdict` is an exact solver's on the label: only an `entailed` one follows from
-the facts. The other columns give the family graph and the proof, as in the original generator's files.
-
-## Credit
-
-The benchmark is that of Sinha, Sodhani, Dong, Pineau and Hamilton: *CLUTRR: A Diagnostic Benchmark for
-Inductive Reasoning from Text*, EMNLP 2019. {origin}
-"""
+TEMPLATES = Path(__file__).with_name("templates")
 ORIGINS = {
     "cc-by-nc-4.0": "These stories use their crowd workers' paraphrases, which are licensed CC BY-NC 4.0.",
     "mit": "These stories were generated from model-written templates.",
     "unknown": "Before you share these stories, say here who wrote them, and under what licence.",
 }
-# With `dataset_path: json`, datasets would report each use. An `until` would cut a reply short of its answer.
-TASK = """\
-task: clutrr_{split}
-dataset_path: {folder}
-dataset_kwargs:
-  data_files:
-    test: {file}
-test_split: test
-output_type: generate_until
-doc_to_text: prompt
-doc_to_target: target
-generation_kwargs:
-  until: []
-  max_gen_toks: {tokens}
-  do_sample: false
-process_results: !function clutrr_lib.llm.adapters.lm_eval_results
-metric_list:
-- {{metric: acc, aggregation: mean, higher_is_better: true}}
-- {{metric: unparsed, aggregation: mean, higher_is_better: false}}
-"""
-GROUP = """\
-group: clutrr
-task: {tasks}
-aggregate_metric_list:
-- {{metric: acc, weight_by_size: true}}
-- {{metric: unparsed, weight_by_size: true}}
-"""
 
 
 def export(
@@ -158,7 +94,7 @@ def _test_names(data: Dataset) -> list[str]:
 def _row(id: str, puzzle: Puzzle, prompt: str) -> dict[str, Any]:
     cells = to_row(puzzle, "", as_json=True)
     chat = [{"role": "user", "content": prompt}]  # TRL applies a model's chat template only to a chat
-    columns = {name: cells[name] for name in COLUMNS}
+    columns = {name: cells[name] for name in PUZZLE_COLUMNS + GRAPH_COLUMNS}
     return {"id": id, "prompt": chat, "prompt_text": prompt, **columns, "verdict": verdict(puzzle)}
 
 
@@ -172,7 +108,8 @@ def _huggingface(data: Dataset, splits: Rows, style: str) -> dict[str, bytes]:
         write_table(pa.Table.from_pylist(rows, schema), written := pa.BufferOutputStream())
         files[f"{split}.parquet"] = written.getvalue().to_pybytes()
     licence = _licence(data)
-    card = CARD.format(
+    card = _fill(
+        "card.md",
         name=json.dumps(f"CLUTRR: {data.name}", ensure_ascii=False),
         licence=licence,
         files="\n".join(f"  - {{split: {split}, path: {split}.parquet}}" for split in splits),
@@ -192,7 +129,8 @@ def _licence(data: Dataset) -> str:
 
 
 def _lm_eval(folder: Path, splits: Rows, style: str) -> dict[str, bytes]:
-    files = {"clutrr.yaml": GROUP.format(tasks=json.dumps([f"clutrr_{split}" for split in splits]))}
+    """With `dataset_path: json`, datasets would report each use. An `until` would cut a reply short."""
+    files = {"clutrr.yaml": _fill("group.yaml", tasks=json.dumps([f"clutrr_{split}" for split in splits]))}
     for split, rows in splits.items():
         kept = [
             {"prompt": r["prompt_text"]} | {name: r[name] for name in ("id", "query", "target")} for r in rows
@@ -200,5 +138,9 @@ def _lm_eval(folder: Path, splits: Rows, style: str) -> dict[str, bytes]:
         files[f"{split}.jsonl"] = "".join(json.dumps(row) + "\n" for row in kept)
         paths = {"folder": str(folder), "file": glob.escape(str(folder / f"{split}.jsonl"))}
         quoted = {name: json.dumps(path, ensure_ascii=False) for name, path in paths.items()}
-        files[f"clutrr_{split}.yaml"] = TASK.format(split=split, tokens=MAX_TOKENS[style], **quoted)
+        files[f"clutrr_{split}.yaml"] = _fill("task.yaml", split=split, tokens=MAX_TOKENS[style], **quoted)
     return {name: text.encode() for name, text in files.items()}
+
+
+def _fill(template: str, **values: object) -> str:
+    return (TEMPLATES / f"{template}.txt").read_text(encoding="utf-8").format(**values)
