@@ -22,8 +22,10 @@ NAME = "clutrr" if "-packages" in __file__ else "clutrr_lib/clutrr"
 def conclusion() -> Scorer:
     async def mark(state: TaskState, target: Target) -> Score:
         ending = state.output.stop_reason if state.output.choices else "stop"
-        text = "" if ending in ("content_filter", "model_length") else state.output.completion
-        word, problem = read_reply(Reply(text, ending == "max_tokens"), state.metadata["query"])
+        if ending in ("content_filter", "model_length"):  # `score` leaves out a failed request too
+            return Score.unscored(explanation=f"The request ended with {ending}.")
+        reply = Reply(state.output.completion, ending == "max_tokens")
+        word, problem = read_reply(reply, state.metadata["query"])
         explanation = f"The reply {problem}." if problem else None
         return Score(
             value=CORRECT if word == target.text else INCORRECT, answer=word, explanation=explanation

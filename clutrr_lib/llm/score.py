@@ -18,7 +18,7 @@ from clutrr_lib.experiments.outside import record_answers
 from clutrr_lib.experiments.record import UNKNOWN
 from clutrr_lib.experiments.results import protect_figures
 from clutrr_lib.experiments.store import write_json
-from clutrr_lib.llm.conclusions import CUT_OFF, Reading, read_reply
+from clutrr_lib.llm.conclusions import CUT_OFF, read_reply
 from clutrr_lib.llm.other_data import refuse_other_data
 from clutrr_lib.llm.replies import read_predictions
 from clutrr_lib.storage import slug
@@ -31,12 +31,16 @@ MISSING = "is missing"  # what is wrong with the reply to a row that was never a
 class Score:
     """What `score` returns. `compare`, the plots, `paired_test` and the workbench take it like a run."""
 
+    label: str
     table: pd.DataFrame  # a row for each split, for each k and noise of a split that mixes them, and overall
     accuracy: dict[str, float]  # by split
     overall: float
     unparsed: tuple[str, ...]  # ids whose reply has no clear answer; counted wrong
     missing: tuple[str, ...]  # test ids without a reply; left out of every number
     unknown: tuple[str, ...]  # ids that are in no test split; ignored
+    reasons: dict[str, int]  # how many replies were unparsed for each reason
+    answered: dict[str, Any]  # the `rows` that have a reply, and the `accuracy` on those alone
+    parsed: dict[str, Any]  # the same for those with a clear answer, which may well be the easier ones
     # A row for each test puzzle, as a run has, with its `reply` and its `problem`.
     # One with no reply has no `answer` either, so nothing counts it.
     predictions: pd.DataFrame
@@ -45,41 +49,11 @@ class Score:
 
     can_predict = False
 
-    @property
-    def label(self) -> str:
-        return self.record["label"]
-
-    @property
-    def reasons(self) -> dict[str, int]:
-        """How many replies were unparsed for each reason."""
-        return dict(Counter(self._scored.problem[self._scored.problem != ""]).most_common())
-
-    @property
-    def answered(self) -> dict[str, Any]:
-        """The `rows` that have a reply, and the `accuracy` on those alone."""
-        return _accuracy(self._scored)
-
-    @property
-    def parsed(self) -> dict[str, Any]:
-        """The same for the rows whose reply has a clear answer. They may well be the easier ones."""
-        return _accuracy(self._scored[self._scored.problem == ""])
-
-    @property
-    def _scored(self) -> pd.DataFrame:
-        return self.predictions.dropna(subset="answer")
-
-    def _problems(self) -> dict[str, tuple[str, ...]]:
-        return {"unparsed": self.unparsed, "missing": self.missing, "unknown": self.unknown}
-
     def to_json(self) -> dict[str, Any]:
         table = self.table.reset_index().astype(object)
-        return {
-            "accuracy": self.accuracy,
-            "overall": self.overall,
-            "table": table.where(table.notna(), None).to_dict("records"),
-            **{problem: list(ids) for problem, ids in self._problems().items()},
-            **{name: getattr(self, name) for name in ("reasons", "answered", "parsed", "floors_from")},
-        }
+        rows = table.where(table.notna(), None).to_dict("records")
+        summary = {name: value for name, value in vars(self).items() if name not in ("predictions", "record")}
+        return summary | {"table": rows}
 
     def __repr__(self) -> str:
         def share(row: dict[str, Any], prefix: str) -> str:
@@ -95,16 +69,17 @@ class Score:
             floors = ["-" if row[name] is None else f"{row[name]:.3f}" for name in ("majority", "counting")]
             lines.append(f"{start}{share(row, '')}  {share(row, 'entailed_')}{floors[0]:>10}{floors[1]:>10}")
         lines.append(f"The last two are shortcuts that do no reasoning, fitted on {self.floors_from}.")
-        for problem, ids in self._problems().items():
-            if ids:
-                effect = "counted wrong" if problem == "unparsed" else "left out"
-                some = ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")
-                lines.append(f"{len(ids):,} {problem} ({effect}): {some}")
-            if problem == "unparsed":
-                lines += [f"  {count:,}: the reply {reason}" for reason, count in self.reasons.items()]
-        if self.unparsed and (parsed := self.parsed)["rows"]:
-            lines.append(f"Accuracy on the {parsed['rows']:,} rows parsed: {parsed['accuracy']:.3f}")
+        lines += _some(self.unparsed, "unparsed (counted wrong)")
+        lines += [f"  {count:,}: the reply {reason}" for reason, count in self.reasons.items()]
+        lines += _some(self.missing, "missing (left out)") + _some(self.unknown, "unknown (left out)")
+        if self.unparsed and self.parsed["rows"]:
+            lines.append("Accuracy on the {rows:,} rows parsed: {accuracy:.3f}".format(**self.parsed))
         return "\n".join(lines)
+
+
+def _some(ids: tuple[str, ...], what: str) -> list[str]:
+    more = ", ..." if len(ids) > 3 else ""
+    return [f"{len(ids):,} {what}: {', '.join(ids[:3])}{more}"] if ids else []
 
 
 def score(
@@ -128,48 +103,57 @@ def score(
         supervision: What the model learned from, for the record, such as "a prompt" or "answers".
         trained_on: The data set that it was fine-tuned on, if any. By default that is recorded as unknown.
     """
-    is_file = isinstance(predictions, str | Path)
-    given = read_predictions(predictions, fields) if isinstance(predictions, str | Path) else predictions
-    keyed = keyed_tests(data)
+    given: Mapping[str, str]
+    if isinstance(predictions, str | Path):
+        given, source = read_predictions(predictions, fields), Path(predictions).stem
+    else:
+        given, source = predictions, "replies"
+    puzzles = dict(keyed_tests(data))
     replies, unknown = match_ids(data, given)
-    if not any(puzzle.answer for _, puzzle in keyed):
+    labelled = [id for id, puzzle in puzzles.items() if puzzle.answer]
+    if not labelled:
         raise ClutrrError(f"{data.name} has no answers to score against. Add a `target` column.")
-    if not any(puzzle.answer for key, puzzle in keyed if key in replies):
+    if replies.keys().isdisjoint(labelled):
         found = f"the replies have ids such as {next(iter(given))!r}" if given else "there are no replies"
-        example = next(key for key, puzzle in keyed if puzzle.answer)
-        raise ClutrrError(f"No reply is to a test row: those have ids such as {example!r}, and {found}.")
-    refuse_other_data(data, dict(keyed), replies)
+        raise ClutrrError(f"No reply is to a test row: those have ids such as {labelled[0]!r}, and {found}.")
+    refuse_other_data(data, puzzles, replies)
 
-    readings = [
-        read_reply(replies[key], p.query) if key in replies else Reading(None, MISSING) for key, p in keyed
-    ]
-    answers = {key: one.word for (key, _), one in zip(keyed, readings, strict=True) if key in replies}
+    readings = {id: read_reply(reply, puzzles[id].query) for id, reply in replies.items()}
+    answers = {id: reading.word for id, reading in readings.items()}
     models = {getattr(reply, "model", "") for reply in replies.values()}
-    name = (
-        name or (len(models) == 1 and models.pop()) or (Path(str(predictions)).stem if is_file else "replies")
-    )
+    name = name or (len(models) == 1 and models.pop()) or source
     record, marks = record_answers(
         data, answers, name, inputs="text", supervision=supervision, trained_on=trained_on, seed=0
     )
-    marks["reply"] = [replies.get(key) for key, _ in keyed]
-    marks["problem"] = [reading.problem for reading in readings]
+    marks["reply"] = [replies.get(id) for id in puzzles]
+    marks["problem"] = [readings[id].problem if id in readings else MISSING for id in puzzles]
 
     floors, floors_from = _floors(data)
-    scored = marks.assign(**floors, key=[key for key, _ in keyed]).dropna(subset="answer")
+    scored = marks.assign(**floors, key=list(puzzles)).dropna(subset="answer")
+    unparsed = scored[scored.problem != ""]
     table = pd.DataFrame([_summary(split, rows) for split, rows in _groups(scored)]).astype({"k": "Int64"})
     result = Score(
-        table.set_index("split"),
+        label=record["label"],
+        table=table.set_index("split"),
         accuracy=scored.groupby("split", sort=False)["correct"].mean().to_dict(),
         overall=float(scored["correct"].mean()),
-        unparsed=tuple(scored.key[scored.problem != ""]),
-        missing=tuple(key for key, puzzle in keyed if puzzle.answer and key not in replies),
+        unparsed=tuple(unparsed.key),
+        missing=tuple(id for id in labelled if id not in replies),
         unknown=unknown,
+        reasons=dict(Counter(unparsed.problem).most_common()),
+        answered=_accuracy(scored),
+        parsed=_accuracy(scored.drop(unparsed.index)),
         predictions=marks,
         record=record,
         floors_from=floors_from,
     )
-    for doubt in _doubts(result, data):
-        warnings.warn(doubt, stacklevel=2)
+    if unlabelled := len(puzzles) - len(labelled):
+        warnings.warn(f"{unlabelled:,} test rows have no answer and are not scored.", stacklevel=2)
+    if len(unparsed) > MANY * len(scored):
+        reason = next(iter(result.reasons))
+        advice = "Allow more tokens." if reason == CUT_OFF else "Read some before you trust the score."
+        share = f"{len(unparsed):,} of {len(scored):,} replies are unparsed, and count as wrong."
+        warnings.warn(f"{share} Most often the reply {reason}. {advice}", stacklevel=2)
     if out:
         protect_figures(folder := Path(out).expanduser(), record["preset"])
         write_json(folder / f"{slug(data.name)}_{slug(name)}_{record['key'][:6]}.json", dict(record))
@@ -188,16 +172,6 @@ def _floors(data: Dataset) -> tuple[dict[str, list[float]], str]:
         ],
     }
     return floors, "the training rows" if train else "these test rows, which flatters them"
-
-
-def _doubts(result: Score, data: Dataset) -> Iterator[str]:
-    if unlabelled := sum(not puzzle.answer for puzzle in data.test):
-        yield f"{unlabelled:,} test rows have no answer and are not scored."
-    if len(result.unparsed) > MANY * result.answered["rows"]:
-        reason = next(iter(result.reasons))
-        advice = "Allow more tokens." if reason == CUT_OFF else "Read some before you trust the score."
-        share = f"{len(result.unparsed):,} of {result.answered['rows']:,} replies are unparsed"
-        yield f"{share}, and count as wrong. Most often the reply {reason}. {advice}"
 
 
 def _accuracy(rows: pd.DataFrame) -> dict[str, Any]:

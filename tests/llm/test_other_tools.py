@@ -108,9 +108,11 @@ def test_inspect(ours, tmp_path):
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
     def reply(messages, *_):
-        output = ModelOutput.from_content("mockllm", BY_PROMPT[messages[0].text])
+        ending = "content_filter" if messages[0].text == list(BY_PROMPT)[-1] else "stop"
+        output = ModelOutput.from_content("mockllm", BY_PROMPT[messages[0].text], ending)
         return output.model_copy(update={"usage": ModelUsage()})  # or it would download a tokenizer
 
+    ours = cl.score(DATA, dict(list(REPLIES.items())[:-1]))  # the last request fails
     options = {"data": str(tmp_path / "data"), "style": "reasoning", "shots": 1}
     model = get_model("mockllm/model", custom_outputs=reply)
     [log] = inspect_ai.eval("clutrr_lib/clutrr", model=model, task_args=options, display="none")
