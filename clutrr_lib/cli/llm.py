@@ -9,9 +9,10 @@ from typing import Any
 
 import clutrr_lib as cl
 from clutrr_lib.cli.arguments import add_data, add_pairs, command, load_data, pairs, report
+from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import ClutrrError
 
-LOCAL_TOKENS = {"direct": 16, "reasoning": 512}
+LOCAL_TOKENS = {"direct": None, "reasoning": 512}  # None is what `ask` allows
 
 
 def prompts(args: argparse.Namespace) -> None:
@@ -22,9 +23,7 @@ def prompts(args: argparse.Namespace) -> None:
 def ask(args: argparse.Namespace) -> None:
     asked = list(cl.prompts(load_data(args), **_prompting(args)))
     if args.limit is not None:
-        if args.limit < 1:
-            raise ClutrrError("--limit must be at least 1.")
-        asked = asked[: args.limit]
+        asked = asked[: whole_number("--limit", args.limit, low=1)]
     options: dict[str, Any] = pairs(args.set)
     for name, value in options.items():
         with suppress(ValueError):  # what is not JSON is text
@@ -36,11 +35,8 @@ def ask(args: argparse.Namespace) -> None:
     replies = cl.ask(args.model, asked, options=options, **given)
     cut_off, missing = sum(reply.cut_off for reply in replies.values()), len(asked) - len(replies)
     summary = {"out": args.out, "replies": len(replies), "cut_off": cut_off, "missing": missing}
-    report(
-        args,
-        summary,
-        f"{args.out} has replies to {len(replies):,} of {len(asked):,} prompts, {cut_off:,} cut off.",
-    )
+    text = f"{args.out} has replies to {len(replies):,} of {len(asked):,} prompts, {cut_off:,} cut off."
+    report(args, summary, text)
     if missing:
         raise SystemExit(1)
 
@@ -51,9 +47,8 @@ def score(args: argparse.Namespace) -> None:
     data, fields = load_data(args), pairs(args.reply_field)
     replies = args.predictions
     if args.model:
-        replies = cl.ask(
-            args.model, cl.prompts(data, **_prompting(args)), max_tokens=LOCAL_TOKENS[args.style]
-        )
+        asked = cl.prompts(data, **_prompting(args))
+        replies = cl.ask(args.model, asked, max_tokens=LOCAL_TOKENS[args.style])
     result = cl.score(data, replies, name=args.name, fields=fields, out=args.out)
     summary, text = result.to_json(), str(result)
     if args.against:

@@ -12,7 +12,7 @@ from clutrr_lib.data.tasks import whole_number
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.llm.endpoint import Endpoint
 from clutrr_lib.llm.journal import LIMIT, Journal
-from clutrr_lib.llm.replies import Reply
+from clutrr_lib.llm.replies import Failure, Reply
 
 FEW_TOKENS = 16  # room for a direct answer
 
@@ -82,25 +82,28 @@ def ask(
 
     request: dict[str, Any] = {"model": name, "source": source, "options": options, "max_tokens": max_tokens}
     journal = Journal(Path(out).expanduser() if out else None, request, texts)
+    failures: list[Failure] = []
+
+    def save(id: str, outcome: Reply | Failure) -> None:
+        if isinstance(outcome, Reply):
+            journal.add(id, outcome)
+            bar.update()
+        else:
+            failures.append(outcome)
+
     with journal.opened():
         to_ask = {id: text for id, text in texts.items() if journal.needs(id)}
-        failure = ""
         with tqdm(desc="prompts", total=len(texts), initial=len(texts) - len(to_ask), delay=2) as bar:
-
-            def save(id: str, reply: Reply) -> None:
-                journal.add(id, reply)
-                bar.update()
-
             if to_ask and endpoint is None:
-                failure = local.ask_locally(model, tokenizer, to_ask, save, batch_size, request["max_tokens"])
+                local.ask_locally(model, tokenizer, to_ask, save, batch_size, request["max_tokens"])
             elif to_ask:
-                failure = server.ask(request, to_ask, save, concurrency)
+                server.ask(request, to_ask, save, concurrency)
 
     replies = journal.replies()
-    if failure and not replies:
-        raise ClutrrError(f"There is no reply to any prompt. The last error was: {failure}")
-    if failure:
+    if failures and not replies:
+        raise ClutrrError(f"There is no reply to any prompt. The last error was: {failures[-1]}")
+    if failures:
         failed = f"{sum(map(journal.needs, texts)):,} of {len(texts):,} prompts got no reply."
         advice = "Run it again to ask only those." if out else "With `out`, a second run asks only those."
-        warnings.warn(f"{failed} {advice} The last error was: {failure}", stacklevel=2)
+        warnings.warn(f"{failed} {advice} The last error was: {failures[-1]}", stacklevel=2)
     return replies

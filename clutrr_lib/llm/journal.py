@@ -9,7 +9,7 @@ from typing import Any
 
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.migrate import upgrade_reply
-from clutrr_lib.llm.replies import Reply
+from clutrr_lib.llm.replies import Reply, json_in
 from clutrr_lib.storage import atomic, only_writer, slug, writing_to
 
 FORMAT = 2
@@ -96,13 +96,10 @@ def _room(request: Row) -> int | None:
 
 def _read(path: Path) -> Iterator[Row]:
     for number, line in enumerate(path.read_bytes().splitlines(keepends=True), 1):
-        try:
-            row = json.loads(line)
-        except ValueError:
-            is_torn = not line.endswith(b"\n") and b'{"id": "'.startswith(line[:8])  # by a kill
-            if is_torn or not line.strip():
-                continue
-            row = None
+        row = json_in(line)
+        is_torn = row is None and not line.endswith(b"\n") and b'{"id": "'.startswith(line[:8])  # by a kill
+        if is_torn or not line.strip():
+            continue
         row = upgrade_reply(row) if isinstance(row, dict) else {}
         if row.get("format") != FORMAT or not row.keys() >= FIELDS:
             raise ClutrrError(f"{path}: line {number} was not written by this `ask`. Choose another file.")

@@ -1,7 +1,7 @@
 """Run a transformers model on prompts, on this computer. `model` is a name, a folder or the model itself."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from clutrr_lib.errors import ClutrrError, as_list
 from clutrr_lib.llm.prompts import STYLES
-from clutrr_lib.llm.replies import Reply
+from clutrr_lib.llm.replies import Failure, Reply, Save
 from clutrr_lib.models.hardware import choose_device, choose_precision
 from clutrr_lib.models.hub import pretrained
 from clutrr_lib.storage import digest, files_in
@@ -48,14 +48,9 @@ def weights_of(model: Any) -> str:
 
 
 def ask_locally(
-    model: Any,
-    tokenizer: Any,
-    prompts: Mapping[str, str],
-    save: Callable[[str, Reply], None],
-    batch_size: int,
-    max_tokens: int,
-) -> str:
-    """Pass each prompt's greedy reply to `save`. Returns why the last one failed, if any did."""
+    model: Any, tokenizer: Any, prompts: Mapping[str, str], save: Save, batch_size: int, max_tokens: int
+) -> None:
+    """Pass each prompt's greedy reply, or its failure, to `save`."""
     name = name_of(model)
     with _loading(name):
         model = _load(model) if isinstance(model, str) else model
@@ -66,30 +61,24 @@ def ask_locally(
     tokens = {id: _encode(tokenizer, prompt) for id, prompt in prompts.items()}
 
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 10**9
-    room = min(tokenizer.model_max_length, positions) - (max_tokens if causal else 0)
-    ids = sorted(tokens, key=lambda id: -len(tokens[id]))  # like lengths together: little padding
-    failure = ""
-    if (longest := len(tokens[ids[0]])) > room:
-        failure = (
-            f"the prompt for {ids[0]} has {longest:,} tokens, and {name} has room for {max(room, 0):,}. "
-            "Use fewer shots, shorter stories, a lower max_tokens or another model."
-        )
-        ids = [id for id in ids if len(tokens[id]) <= room]
+    room = max(0, min(tokenizer.model_max_length, positions) - (max_tokens if causal else 0))
+    for id in prompts:
+        if (length := len(tokens[id])) > room:
+            reason = f"the prompt for {id} has {length:,} tokens, and {name} has room for {room:,}"
+            save(id, Failure(f"{reason}. Use fewer shots, a lower max_tokens or another model."))
+            del tokens[id]
 
+    ids = sorted(tokens, key=lambda id: -len(tokens[id]))  # like lengths together: little padding
     for start in range(0, len(ids), batch_size):
         batch = ids[start : start + batch_size]
-        try:
-            replies = _generate(model, tokenizer, [tokens[id] for id in batch], max_tokens)
-        except torch.OutOfMemoryError:
-            failure = "the GPU ran out of memory. Use a lower batch_size or max_tokens, or a smaller model."
-            continue
-        for id, reply in zip(batch, replies, strict=True):
-            if causal and not tokenizer.chat_template:  # it runs on into a story of its own
+        outcomes = _generate(model, tokenizer, [tokens[id] for id in batch], max_tokens)
+        for id, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Reply) and causal and not tokenizer.chat_template:
+                # A base model runs on into a story of its own.
                 is_reasoning = prompts[id].endswith(STYLES["reasoning"].opening)
-                text, ran_on, _ = reply.partition("\n\n" if is_reasoning else "\n")
-                reply = Reply(text, reply.cut_off and not ran_on)
-            save(id, reply)
-    return failure
+                text, ran_on, _ = outcome.partition("\n\n" if is_reasoning else "\n")
+                outcome = Reply(text, outcome.cut_off and not ran_on)
+            save(id, outcome)
 
 
 def _encode(tokenizer: Any, prompt: str) -> list[int]:
@@ -101,24 +90,27 @@ def _encode(tokenizer: Any, prompt: str) -> list[int]:
     return tokenizer(prompt, add_special_tokens=not is_chat, verbose=False)["input_ids"]
 
 
-def _generate(model: Any, tokenizer: Any, prompts: list[list[int]], max_tokens: int) -> list[Reply]:
+def _generate(model: Any, tokenizer: Any, prompts: list[list[int]], max_tokens: int) -> list[Reply | Failure]:
     """It leaves the model and the tokenizer as they were, since they may be the user's."""
     causal = not model.config.is_encoder_decoder
     ends = [tokenizer.pad_token_id, tokenizer.eos_token_id, *as_list(model.generation_config.eos_token_id)]
     pad = next((token for token in ends if token is not None), 0)
 
     rows, side = [torch.tensor(prompt) for prompt in prompts], "left" if causal else "right"
-    inputs = pad_sequence(rows, batch_first=True, padding_value=pad, padding_side=side).to(model.device)
+    inputs = pad_sequence(rows, batch_first=True, padding_value=pad, padding_side=side)
     mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True, padding_side=side)
     modes = {module: module.training for module in model.modules()}
     try:
         output = model.eval().generate(
-            input_ids=inputs,
+            input_ids=inputs.to(model.device),
             attention_mask=mask.to(model.device),
             max_new_tokens=max_tokens,
             pad_token_id=pad,
             **GREEDY,
         )
+    except torch.OutOfMemoryError:
+        reason = "the GPU ran out of memory. Use a lower batch_size or max_tokens, or a smaller model."
+        return [Failure(reason)] * len(prompts)
     finally:
         for module, was_training in modes.items():
             module.training = was_training

@@ -5,7 +5,8 @@ A request ends in one of three ways: answered, cut off, or failed. A failed one 
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,20 @@ class Reply(str):
 
 
 class Failure(Exception):
-    """Why a request has no reply. `status` is its HTTP status, if that tells more."""
+    """Why a request has no reply, with the HTTP status and the Retry-After header if they tell more."""
 
-    def __init__(self, reason: str, status: int = 200) -> None:
+    def __init__(self, reason: str, status: int = 200, retry_after: str = "") -> None:
         super().__init__(reason)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
+
+
+Save = Callable[[str, Reply | Failure], None]  # takes a prompt's id, and how its request ended
+
+
+def json_in(text: str | bytes) -> Any:
+    """None if it is not JSON."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
 
 
 def is_cut_off(finish_reason: str) -> bool:
@@ -114,11 +124,7 @@ def _reply_in(row: Mapping[str, str]) -> Reply:
     text = row.get("prediction", "")
     if "error" in row and not text:
         raise Failure(row["error"])
-    try:
-        response = json.loads(text)
-    except (ValueError, RecursionError):
-        response = None
-    match response:
+    match json_in(text):
         case {"status_code": _, "body": body} | ({"choices": [{"message": _}, *_]} as body):
             return read_completion(body)
     cut_off = is_cut_off(row.get("finish_reason", ""))

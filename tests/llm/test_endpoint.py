@@ -58,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
         status, content = server.answer(row, server.asked[row])
         content = json.dumps(content).encode()
         self.send_response(status)
-        for name, value in [("Content-Type", "application/json"), ("retry-after-ms", "1")]:
+        for name, value in [("Content-Type", "application/json"), ("Retry-After", "0")]:
             self.send_header(name, value)
         self.send_header("Location", f"{server.url}/elsewhere")
         self.end_headers()
@@ -147,6 +147,29 @@ def test_a_login_or_query_in_the_address_is_sent_and_not_saved(server):
     server.ask(endpoint=server.url.replace("//", "//me:secret@") + "/?key=secret", out="r.jsonl")
     assert server.last["key"].startswith("Basic") and server.last["path"] == "/v1/chat/completions?key=secret"
     assert {row["source"] for row in lines()} == {server.url}
+
+
+def test_an_error_that_quotes_the_address_shows_no_secret(server):
+    server.answer = lambda *_: (404, f"No {server.last['path']} for my-password, with my/token-1")
+    address = server.url.replace("//", "//me:my-password@") + "?token=my%2Ftoken-1"
+    with pytest.raises(ClutrrError, match="404.*chat/completions") as refusal:
+        server.ask(endpoint=address, concurrency=1)
+    assert "my-password" not in str(refusal.value) and "token-1" not in str(refusal.value)
+
+
+def test_a_refusal_keeps_the_replies_in_flight(server):
+    both = threading.Barrier(2, timeout=20)
+
+    def answer(row, _):
+        if both.wait():
+            return 402, {"error": "out of credit"}
+        server.release.wait(0.2)  # a refusal is quicker than a reply
+        return right(row)
+
+    server.answer = answer
+    with pytest.warns(UserWarning, match="1 of 2 prompts got no reply.*out of credit"):
+        server.ask(prompts=PROMPTS[:2], out="r.jsonl")
+    assert len(lines()) == 1
 
 
 def test_rate_limits_errors_and_hangs_are_tried_again(server):
