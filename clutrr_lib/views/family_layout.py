@@ -3,7 +3,7 @@
 Units are inches. The chain runs from left to right, and turns back where it has to.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -46,9 +46,12 @@ class Drawing:
     chain_name: str = "chain"  # in the key
 
     @property
-    def is_folded(self) -> bool:
-        """Whether some generation takes several lines."""
-        return len({y for _, y in self.places.values()}) > len(set(self.generations.values()))
+    def bands(self) -> list[tuple[float, float]]:
+        """The lowest and the highest line of each generation that takes several."""
+        lines = defaultdict(list)
+        for person, (_, y) in self.places.items():
+            lines[self.generations[person]].append(y)
+        return [(min(ys), max(ys)) for ys in lines.values() if min(ys) < max(ys)]
 
     @property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +60,7 @@ class Drawing:
         lines = np.vstack([people, *(curve for _, curve, _ in self.curves)])
         low = np.minimum(people.min(0) - MARGIN, lines.min(0) - (0.3, 0.12))
         high = np.maximum(people.max(0) + MARGIN, lines.max(0) + (0.3, 0.12))
-        key_width = 5.6 if self.is_folded else 4.2
+        key_width = 5.6 if self.bands else 4.2
         side = max(0, (key_width - high[0] + low[0]) / 2)
         return low - (side, KEY), high + (side, 0)
 

@@ -31,9 +31,12 @@ def show(puzzle: Puzzle | Witness | Mapping[str, Witness]) -> Figure:
         raise ClutrrError(f"show takes one puzzle, such as data.train[0], not a {type(puzzle).__name__}.")
     if len(puzzle.story) > MAX_STORY_CHARACTERS:
         raise ClutrrError(f"A story has at most {MAX_STORY_CHARACTERS:,} characters.")
-    lines = reasoning(puzzle)
-    if (extra := len(puzzle.proof) - STEPS) > 0:
-        lines[STEPS - 1 : -3] = [f"… {extra} more steps are in puzzle.proof …"]
+    steps = [f"{i}. {step}" for i, step in enumerate(puzzle.proof, 1)] or ["No proof is given."]
+    if (extra := len(steps) - STEPS) > 0:
+        steps[STEPS - 2 : -2] = [f"… {extra} more steps are in puzzle.proof …"]
+    if puzzle.task == "off-path" and puzzle.chain:
+        steps = why(puzzle)
+    lines = [puzzle.question, *steps, f"Answer: {puzzle.answer or 'not given'}"]
     return puzzle_figure(puzzle, "Question and proof", lines)
 
 
@@ -98,14 +101,6 @@ def wording_note(puzzle: Puzzle) -> str:
     if crowd & set(MISSTATED.read_text(encoding="utf-8").splitlines()):
         return "Note: this crowd-written story misstates or omits a fact. The family shows what was meant."
     return "Note: a crowd-written story may misstate a fact. The family shows what was meant."
-
-
-def reasoning(puzzle: Puzzle) -> list[str]:
-    """The question, the steps of the proof, and the answer."""
-    steps = [f"{i}. {step}" for i, step in enumerate(puzzle.proof, 1)] or ["No proof is given."]
-    if puzzle.task == "off-path" and puzzle.chain:
-        steps = why(puzzle)
-    return [puzzle.question, *steps, f"Answer: {puzzle.answer or 'not given'}"]
 
 
 def wrap(paragraphs: list[str], inches: float) -> list[str]:

@@ -76,8 +76,6 @@ def plot_confusion(run: Any, rows: pd.DataFrame | None = None) -> Figure:
         run: What `train` or `from_predictions` returned.
         rows: Some rows of `run.predictions`. By default all are counted.
     """
-    import seaborn as sns
-
     if not hasattr(run, "predictions"):
         raise ClutrrError("plot_confusion takes one run, as cl.train returns it.")
     counts = confusion(run.predictions if rows is None else rows)
@@ -86,20 +84,17 @@ def plot_confusion(run: Any, rows: pd.DataFrame | None = None) -> Figure:
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     figure = new_figure(6.6, 6.2, None)
     ax, bar = figure.add_axes((0.21, 0.25, 0.66, 0.7)), figure.add_axes((0.89, 0.25, 0.02, 0.7))
-    sns.heatmap(
-        shares, vmin=0, vmax=1, cmap="Blues", xticklabels=False, yticklabels=False, ax=ax, cbar_ax=bar
-    )
-    ticks = np.arange(len(counts)) + 0.5  # set here, as seaborn would draw the figure just to measure them
-    ax.set_xticks(ticks, counts.columns, rotation=90, size=8)
-    ax.set_yticks(ticks, counts.index, size=8)
+    heatmap = ax.imshow(shares, vmin=0, vmax=1, cmap="Blues", aspect="auto")
+    figure.colorbar(heatmap, bar).set_label("share of the answer's rows", size=8)
+    ax.set_xticks(range(len(counts)), counts.columns, rotation=90, size=8)
+    ax.set_yticks(range(len(counts)), counts.index, size=8)
     for i, j in zip(*counts.to_numpy().nonzero(), strict=True):
         colour = "white" if shares.iat[i, j] > 0.55 else "black"
-        ax.text(j + 0.5, i + 0.5, counts.iat[i, j], ha="center", va="center", size=6.5, color=colour)
+        ax.text(j, i, counts.iat[i, j], ha="center", va="center", size=6.5, color=colour)
     right, total = int(np.trace(counts)), int(counts.sum().sum())
     heading = f"{run.label}: {right:,} of {total:,} right"
     ax.set(xlabel="prediction", ylabel="answer")
     ax.set_title(heading, parse_math=False)
-    bar.set_ylabel("share of the answer's rows", size=8)
     bar.tick_params(labelsize=8)
     about = f"Preset: {run.record['preset']}. Data: {run.record['data']}. 1 seed. Numbers count test rows."
     add_caption(figure, about, 110)

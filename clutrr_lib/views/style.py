@@ -25,6 +25,7 @@ SPARE = [(colour, marker) for marker in "hH8" for colour in ("#EE3377", "#663333
 VARIANTS = [(shade, fill) for fill in ("left", "right", "top", "bottom") for shade in (-0.5, 0.4, -0.25)]
 OBJECTIVES = {"+KD+CL": 0, "+KD": 4, "+KD (no labels)": 8, "+CL": 10}
 DPI, PRINT_DPI = 100, 200
+STAMPS = {"png": "Software", "pdf": "CreationDate", "svg": "Date"}  # metadata that changes by itself
 UNLABELLED = r"_child\d+|_nolegend_"  # what matplotlib calls an artist with no label
 
 
@@ -57,18 +58,14 @@ def styles(models: Iterable[tuple[str, str | None]]) -> dict[str, dict[str, Any]
     return chosen
 
 
-def _crop(figure: Figure) -> str | None:
-    return None if getattr(figure, "fitted", False) else "tight"  # cropping draws everything twice
-
-
-def png(figure: Figure, dpi: int | None = None) -> bytes:
+def png(figure: Figure) -> bytes:
     """The figure for a screen: in 256 colours, which is a fraction of the usual size."""
     raw, small = io.BytesIO(), io.BytesIO()
-    dpi = dpi or getattr(figure, "screen_dpi", DPI)  # a figure for print is enlarged
-    figure.savefig(raw, format="png", dpi=dpi, bbox_inches=_crop(figure), pil_kwargs={"compress_level": 0})
-    Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        small, "png", dpi=(dpi, dpi)
-    )
+    dpi = getattr(figure, "screen_dpi", DPI)  # a figure for print is enlarged
+    crop = None if getattr(figure, "fitted", False) else "tight"  # cropping draws everything twice
+    figure.savefig(raw, format="png", dpi=dpi, bbox_inches=crop, pil_kwargs={"compress_level": 0})
+    reduced = Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    reduced.save(small, "png", dpi=(dpi, dpi))
     return small.getvalue()
 
 
@@ -142,13 +139,5 @@ def save(figure: Figure, path: Path) -> None:
     """Write a PNG, PDF or SVG at the figure's own size. Its bytes change only when the figure does."""
     format = path.suffix.lower().removeprefix(".")
     with atomic(path) as temporary, mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "clutrr"}):
-        if format == "png":
-            metadata = {"Software": None}
-            figure.savefig(
-                temporary, format=format, dpi=PRINT_DPI, bbox_inches=_crop(figure), metadata=metadata
-            )
-        else:
-            figure.savefig(
-                temporary, format=format, metadata={"CreationDate" if format == "pdf" else "Date": None}
-            )
+        figure.savefig(temporary, format=format, dpi=PRINT_DPI, metadata={STAMPS[format]: None})
     figure.set_layout_engine("none")  # a second layout would move things by a hair

@@ -1,6 +1,6 @@
 """From the results table to what a chart draws: panels, means with their bands, and captions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +15,21 @@ from clutrr_lib.experiments.results import ABOUT, COUNTS, compare, pool, tell_ap
 
 SETTING = ["data", "fingerprint", "preset", "train_k", "train_noise"]  # never averaged over
 RUN = ["model", "fingerprint", "seed"]
+TITLES = {  # how a panel's title gives each column in which the panels differ
+    "data": "{}",
+    "train_k": "trained on k={}",
+    "train_noise": "trained on {}",
+    "preset": "{} preset",
+    "noise": "tested on {}",
+}
+
+
+class Curve(NamedTuple):
+    """One model's accuracies, by length or by noise."""
+
+    model: str
+    points: pd.DataFrame  # ours have a band, from `low` to `high`
+    paper: str = ""  # that published them
 
 
 def as_table(results: Any) -> pd.DataFrame:
@@ -61,24 +76,17 @@ def splits_apart(table: pd.DataFrame) -> pd.DataFrame:
 
 def panels(table: pd.DataFrame, by: list[str]) -> list[tuple[str, pd.DataFrame]]:
     """The rows of each panel, under a title that says how it differs from the others."""
-    parts = [rows for _, rows in table.groupby(by, sort=False, dropna=False)]
+    differing = [column for column in TITLES if column in by and table[column].nunique() > 1]
     titled = []
-    for rows in parts:
+    for _, rows in table.groupby(by, sort=False, dropna=False):
         first = rows.iloc[0]
-        words = [first.data] if table.data.nunique() > 1 else []
-        if table.train_k.nunique() > 1 and first.train_k not in first.data:
-            words.append(f"trained on k={first.train_k}")
-        if table.train_noise.nunique() > 1 and first.train_noise not in first.data:
-            words.append(f"trained on {first.train_noise}")
-        if table.preset.nunique() > 1:
-            words.append(f"{first.preset} preset")
-        if "noise" in by and table.noise.nunique() > 1:
-            words.append(f"tested on {first.noise}")
+        in_the_name = [column for column in ("train_k", "train_noise") if first[column] in first.data]
+        words = [TITLES[column].format(first[column]) for column in differing if column not in in_the_name]
         titled.append((", ".join(words), rows))
     return titled
 
 
-def summarize(rows: pd.DataFrame, x: str, entailed: bool = False) -> pd.DataFrame:
+def measured(rows: pd.DataFrame, x: str, entailed: bool = False) -> list[Curve]:
     """For each model and `x`: the mean over seeds and their range, or with one seed the Wilson interval."""
     runs = pool(rows, ["model", "seed", x])
     if entailed:
@@ -88,7 +96,8 @@ def summarize(rows: pd.DataFrame, x: str, entailed: bool = False) -> pd.DataFram
     points = groups.accuracy.agg(accuracy="mean", low="min", high="max", seeds="size")
     for point, correct, total in groups[["correct", "rows"]].sum()[points.seeds == 1].itertuples():
         points.loc[point, ["low", "high"]] = wilson(correct, total)
-    return points.reset_index()
+    by_model = points.reset_index().groupby("model", sort=False)
+    return [Curve(model, own.sort_values("k") if x == "k" else own) for model, own in by_model]
 
 
 def floors(rows: pd.DataFrame, x: str) -> list[pd.Series]:
@@ -96,17 +105,17 @@ def floors(rows: pd.DataFrame, x: str) -> list[pd.Series]:
     return [pool(part, [x]).set_index(x).majority.sort_index() for _, part in rows.groupby("test")]
 
 
-def published_for(rows: pd.DataFrame, x: str) -> list[tuple[str, str, pd.DataFrame]]:
-    """Each (paper, model, numbers) that was published for this panel's models, lengths and noise."""
+def published_for(rows: pd.DataFrame, x: str) -> list[Curve]:
+    """What was published for this panel's models, lengths and noise."""
     first, known = rows.iloc[0], published()
     if first.data in RELEASES and (first.data in ROBUSTNESS.values()) == (x == "k"):
         return []  # the papers' curves are of two releases, and their tables of the other four
     known = known[(known.train_k == first.train_k) & (known.train_noise == first.train_noise)]
     known = known[known.model.isin(rows.model) & known.noise.isin(rows.noise)]
-    known = known[known.k.isin(rows.k) if x == "k" else known.k.isna()]
+    known = known[known.k.isin(rows.k) if x == "k" else known.k.isna()].sort_values("k", kind="stable")
     # A paper may give a model in several tables: take the fullest.
     return [
-        (paper, model, numbers[numbers["item"] == numbers["item"].mode().iloc[0]])
+        Curve(model, numbers[numbers["item"] == numbers["item"].mode().iloc[0]], paper)
         for (paper, model), numbers in known.groupby(["paper", "model"], sort=False)
     ]
 

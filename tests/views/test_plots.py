@@ -9,7 +9,7 @@ from clutrr_lib.models.gnn import GIN
 from clutrr_lib.storage import cache_folder
 from clutrr_lib.views.run_plots import confusion
 from clutrr_lib.views.style import png
-from clutrr_lib.views.summary import summarize
+from clutrr_lib.views.summary import measured
 
 
 def results(*changes):
@@ -25,10 +25,10 @@ def lines(ax):
 
 
 def test_the_band_is_wilson_for_one_seed_and_the_range_for_more():
-    [one] = summarize(results({}), "k").itertuples()
+    [one] = measured(results({}), "k")[0].points.itertuples()
     assert (one.low, one.high) == pytest.approx((0.4038, 0.5962), abs=1e-4)
     table = results({}, {"seed": 1, "correct": 60}, {"seed": 2, "correct": 100})
-    [many] = summarize(table, "k").itertuples()
+    [many] = measured(table, "k")[0].points.itertuples()
     assert (many.low, many.accuracy, many.high) == pytest.approx((0.5, 0.7, 1))
     assert "Preset: class. Data: toy. 3 seeds. Band: range over" in cl.plot_generalization(table).get_label()
 
@@ -113,8 +113,8 @@ def test_the_legend_owns_up_to_fact_supervision():
     assert "reader · text, taught the facts" in lines(ax)
 
 
-@pytest.mark.parametrize("name", ["_Private", r"$\frac$", "a/b", "<b>x</b>"])
-def test_names_are_shown_as_typed(small, name):
+def test_names_are_shown_as_typed(small):
+    name = r"_a/b$\frac$<b>x</b>"  # to hide it from a legend, and to pass for a path, mathematics and HTML
     model, data = type(name, (GIN,), {}), cl.Dataset(small.splits, name)
     run = cl.train(model, data, preset="smoke", progress=False)
     assert run.folder.parent == cache_folder("runs").resolve()

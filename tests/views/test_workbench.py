@@ -130,3 +130,10 @@ def test_it_says_when_there_is_no_proof(data, runs, monkeypatch, story, confiden
     bench.story.value = story
     bench.ask.click()
     assert opening in bench.own_left.value
+
+
+def test_a_chosen_pair_outlasts_a_new_person(data, runs):
+    bench = cl.workbench(data, *runs)
+    bench.second.value = "Bob"
+    bench.story.value += " Cleo has a son, Kevin."
+    assert (bench.first.value, bench.second.value) == ("Ann", "Bob") and "Kevin" in bench.second.options

@@ -57,9 +57,8 @@ def _with_proof(given: str, why: "Explanation", puzzle: Puzzle) -> list[str]:
         opening = f"<b>No proof</b> {confidence}: {escape(misread)} Its guess is {given}"
     else:
         opening = f"Answers {given} {confidence}"
-    facts = {fact: f"{belief:.2f} {fact}" for fact, belief in why.facts.items()}
-    believed = [line for fact, line in facts.items() if why.facts[fact] >= PROVED]
-    doubted = [line for fact, line in facts.items() if why.facts[fact] < PROVED]
+    believed = [f"{belief:.2f} {fact}" for fact, belief in why.facts.items() if belief >= PROVED]
+    doubted = [f"{belief:.2f} {fact}" for fact, belief in why.facts.items() if belief < PROVED]
     parts = [opening, _listed("Facts it believes", believed)]
     if doubted:
         parts.append(_listed("Facts it doubts, but needs for that guess", doubted))

@@ -11,43 +11,36 @@ import plotly.io
 
 from clutrr_lib.views import summary
 from clutrr_lib.views.style import GREY, styles
+from clutrr_lib.views.summary import Curve
+from clutrr_lib.views.widgets.curve_data import View
 
 SYMBOLS = {"o": "circle", "s": "square", "D": "diamond", "d": "diamond-tall", "p": "pentagon", "*": "star"}
 SYMBOLS |= {"^": "triangle-up", "v": "triangle-down", "<": "triangle-left", ">": "triangle-right"}
 SYMBOLS |= {"P": "cross", "X": "x", "h": "hexagon", "H": "hexagon2", "8": "octagon", ".": "circle"}
+FLOOR = {"name": "majority answer", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
 PAPER_DASHES = {"Sinha 2019": "dot", "Dong 2020": "dashdot"}
-Published = list[tuple[str, str, pd.DataFrame]]  # a paper, a model, and its numbers
 
 
-def published_numbers(models: Sequence[str], data: str, train_k: str, noise: str) -> Published:
+def published_numbers(models: Sequence[str], view: View) -> list[Curve]:
     """The papers' curves for this setting. On robustness data, their tables' one number instead."""
     if not models:
         return []
     wanted = pd.DataFrame([(model, k) for model in models for k in range(2, 11)], columns=["model", "k"])
-    wanted = wanted.assign(data=data, train_k=train_k, train_noise=noise, noise=noise)
+    wanted = wanted.assign(data=view.name, train_k=view.train_k, train_noise=view.noise, noise=view.noise)
     return summary.published_for(wanted, "k") or summary.published_for(wanted, "noise")
 
 
-def chart(rows: pd.DataFrame, theirs: Published, lengths: list[int]) -> go.Figure:
+def chart(rows: pd.DataFrame, theirs: list[Curve], lengths: list[int]) -> go.Figure:
     """Accuracy against k for each model in the `rows`, with the training `lengths` shaded."""
     rows = summary.splits_apart(rows)
-    inputs = dict.fromkeys(model for _, model, _ in theirs) | dict(zip(rows.model, rows.inputs, strict=True))
-    looks = styles(inputs.items())
-    traces = []
-    if len(rows):
-        for model, points in summary.summarize(rows, "k").sort_values("k").groupby("model"):
-            traces += [_band(points, model, looks[model]), _line(points, model, looks[model])]
-        for number, floor in enumerate(summary.floors(rows, "k")):
-            xy = {"x": list(map(int, floor.index)), "y": list(floor), "showlegend": number == 0}
-            traces.append(
-                xy | {"name": "majority answer", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
-            )
-    for paper, model, points in theirs:
-        name = f"{model}, published ({paper})"
-        if points.k.isna().all():  # a table's one number, which is for no single length
-            name = f"{model}, published ({paper}, {points['item'].iloc[0]})"
-            points = pd.DataFrame({"k": lengths, "accuracy": points.accuracy.iloc[0]})
-        traces.append(_line(points.sort_values("k"), name, looks[model], PAPER_DASHES[paper]))
+    inputs = {curve.model: None for curve in theirs} | dict(zip(rows.model, rows.inputs, strict=True))
+    looks, traces = styles(inputs.items()), []
+    for curve in summary.measured(rows.sort_values("model"), "k") if len(rows) else []:
+        traces += [_band(curve, looks[curve.model]), _line(curve, looks[curve.model], lengths)]
+    for number, floor in enumerate(summary.floors(rows, "k")):
+        xy = {"x": list(map(int, floor.index)), "y": list(floor), "showlegend": number == 0}
+        traces.append(xy | FLOOR)
+    traces += [_line(curve, looks[curve.model], lengths) for curve in theirs]
 
     shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below", "fillcolor": "#EBEBEB"}
     layout = {
@@ -65,28 +58,18 @@ def chart(rows: pd.DataFrame, theirs: Published, lengths: list[int]) -> go.Figur
     return go.Figure([go.Scatter(trace) for trace in traces], layout)
 
 
-def caption(rows: pd.DataFrame, theirs: Published, asked: bool) -> str:
+def caption(rows: pd.DataFrame, theirs: list[Curve], asked: bool) -> str:
     """What the chart shows. `asked` is whether the published numbers were asked for."""
     parts = [summary.caption(rows) if len(rows) else "No runs yet.", "Shaded: training lengths."]
     if theirs:
         parts.append("Hollow marks: published, on the papers' data.")
     elif asked:
         parts.append("The papers give no numbers for these models in this setting.")
-    if any(points.k.isna().all() for _, _, points in theirs):
+    if any(curve.points.k.isna().all() for curve in theirs):
         parts.append(
             "Their tables give one accuracy for this noise, not one for each k, so it is drawn level."
         )
     return " ".join(parts)
-
-
-def _line(points: pd.DataFrame, name: str, look: dict[str, Any], paper_dash: str = "") -> dict[str, Any]:
-    marker = {"symbol": SYMBOLS[look["marker"]], "size": 9}
-    pen = {"color": look["color"], "dash": "dash" if look["linestyle"] == "--" else "solid", "width": 2.5}
-    if paper_dash:
-        marker["symbol"] = f"{marker['symbol']}-open"
-        pen |= {"dash": paper_dash, "width": 1.2}
-    xy = {"x": list(map(int, points.k)), "y": list(points.accuracy), "mode": "lines+markers"}
-    return xy | {"name": _literal(name), "legendgroup": name, "line": pen, "marker": marker}
 
 
 def bundle(figure: go.Figure) -> dict[str, Any]:
@@ -96,13 +79,24 @@ def bundle(figure: go.Figure) -> dict[str, Any]:
     return {"application/vnd.plotly.v1+json": json.loads(figure.to_json())}
 
 
-def _band(points: pd.DataFrame, name: str, look: dict[str, Any]) -> dict[str, Any]:
-    ks = list(map(int, points.k))
-    outline = {"x": ks + ks[::-1], "y": [*points.low, *points.high[::-1]], "mode": "none"}
+def _line(curve: Curve, look: dict[str, Any], lengths: list[int]) -> dict[str, Any]:
+    name, points, source = curve
+    marker = {"symbol": SYMBOLS[look["marker"]], "size": 9}
+    pen = {"color": look["color"], "dash": "dash" if look["linestyle"] == "--" else "solid", "width": 2.5}
+    if points.k.isna().all():  # a table's one number, which is for no single length
+        source += f", {points['item'].iloc[0]}"
+        points = pd.DataFrame({"k": lengths, "accuracy": points.accuracy.iloc[0]})
+    if curve.paper:
+        name += f", published ({source})"
+        marker["symbol"] = f"{marker['symbol']}-open"
+        pen |= {"dash": PAPER_DASHES[curve.paper], "width": 1.2}
+    literal = escape(name, quote=False).replace("$", "&#36;")  # or plotly would read HTML and mathematics
+    xy = {"x": list(map(int, points.k)), "y": list(points.accuracy), "mode": "lines+markers"}
+    return xy | {"name": literal, "legendgroup": name, "line": pen, "marker": marker}
+
+
+def _band(curve: Curve, look: dict[str, Any]) -> dict[str, Any]:
+    ks = list(map(int, curve.points.k))
+    outline = {"x": ks + ks[::-1], "y": [*curve.points.low, *curve.points.high[::-1]], "mode": "none"}
     fill = {"fill": "toself", "fillcolor": look["color"], "opacity": 0.15}
-    return outline | fill | {"legendgroup": name, "showlegend": False, "hoverinfo": "skip"}
-
-
-def _literal(text: str) -> str:
-    """Text that plotly shows as typed, and reads neither as HTML nor as mathematics."""
-    return escape(text, quote=False).replace("$", "&#36;")
+    return outline | fill | {"legendgroup": curve.model, "showlegend": False, "hoverinfo": "skip"}

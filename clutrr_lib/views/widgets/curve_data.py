@@ -6,8 +6,8 @@ Functions here import the training code when called, since a chart of finished r
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -26,18 +26,20 @@ from clutrr_lib.storage import cache_folder
 OWN = "generated in the explorer"
 
 
-@dataclass(frozen=True)
-class Curves:
+class View(NamedTuple):
     """One data set and the curves on it."""
 
     name: str
+    train_k: str  # as the results table writes it
     lengths: list[int]
     noise: str
     rows: pd.DataFrame  # of the results table, with a column `choice`: the model's name in the list
 
-    @property
-    def seed(self) -> int:
-        return int(self.rows.seed.min()) if len(self.rows) else 0
+    def rows_of(self, models: Sequence[str]) -> pd.DataFrame:
+        return self.rows[self.rows.choice.isin(models)]
+
+    def lacks(self, models: Sequence[str]) -> list[str]:
+        return [model for model in models if model not in set(self.rows.choice)]
 
 
 def read_lengths(text: str) -> list[int]:
@@ -51,15 +53,12 @@ def read_lengths(text: str) -> list[int]:
     return sorted(lengths)
 
 
-def as_text(lengths: list[int]) -> str:
-    """As the results table writes them."""
-    return ",".join(map(str, lengths))
-
-
-def curves_by_data(curves: pd.DataFrame, lengths: list[int], noise: str, preset: str) -> dict[str, Curves]:
+def views_of(curves: pd.DataFrame, lengths: list[int], noise: str, preset: str) -> dict[str, View]:
     """The data sets with these lengths and this noise, by their names in the list. The last is our own."""
-    rows = curves[(curves.train_k == as_text(lengths)) & (curves.noise == noise)]
-    own, found = f"{OWN}, {noise} k={as_text(lengths)}", {}
+    train_k = ",".join(map(str, lengths))
+    rows = curves[(curves.train_k == train_k) & (curves.noise == noise)]
+    rows = rows.assign(choice=rows.model)
+    own, found = f"{OWN}, {noise} k={train_k}", {}
     for (fingerprint, size, is_own), part in rows.groupby(
         ["fingerprint", "preset", rows.data == own], sort=False
     ):
@@ -68,13 +67,11 @@ def curves_by_data(curves: pd.DataFrame, lengths: list[int], noise: str, preset:
         title += "" if size == NO_PRESET else f" ({size} preset)"
         title += f" {fingerprint[:6]}" if title in found else ""
         # Models that the explorer trains may be of another size than the rest. Their labels then say so.
-        others = rows[
-            (rows.fingerprint == fingerprint) & (rows.preset == preset) & ~rows.model.isin(part.model)
-        ]
-        labels = [make_label(model, {"preset": preset}) for model in others.model]
-        joined = [part.assign(choice=part.model), others.assign(choice=others.model, model=labels)]
-        found[title] = Curves(name, lengths, noise, pd.concat(joined).assign(data=name))
-    found.setdefault(f"{OWN} ({preset} preset)", Curves(own, lengths, noise, rows.iloc[:0].assign(choice="")))
+        others = rows[(rows.fingerprint == fingerprint) & (rows.preset == preset)]
+        others = others[~others.model.isin(part.model)]
+        others = others.assign(model=[make_label(model, {"preset": preset}) for model in others.model])
+        found[title] = View(name, train_k, lengths, noise, pd.concat([part, others]).assign(data=name))
+    found.setdefault(f"{OWN} ({preset} preset)", View(own, train_k, lengths, noise, rows.iloc[:0]))
     return found
 
 
@@ -96,34 +93,32 @@ def with_remembered(results: pd.DataFrame, preset: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else results
 
 
-def data_of(curves: Curves, preset: str, given: Sequence[Dataset]) -> Dataset:
-    """The very puzzles that some curves were made on. A table names them only by their fingerprint."""
-    if curves.rows.empty:
-        return _generated(curves, preset)
-    fingerprint, size = curves.rows.fingerprint.iloc[0], curves.rows.preset.iloc[0]
+def data_of(view: View, preset: str, given: Sequence[Dataset]) -> Dataset:
+    """The very puzzles that a view's curves were made on. A table names them only by their fingerprint."""
+    if view.rows.empty:
+        return _generated(view, preset)
+    fingerprint, size = view.rows.fingerprint.iloc[0], view.rows.preset.iloc[0]
     if data := next((data for data in given if data.fingerprint == fingerprint), None):
         return data
-    if curves.name.startswith(OWN):
-        data = _generated(curves, size)
-    elif curves.name in {job.data for grid in GRIDS.values() for job in grid()}:
-        data = make_data(curves.name, size if size in GENERATED_ROWS else "paper")
+    if view.name.startswith(OWN):
+        data = _generated(view, size)
+    elif view.name in {job.data for grid in GRIDS.values() for job in grid()}:
+        data = make_data(view.name, size if size in GENERATED_ROWS else "paper")
     if data is None or data.fingerprint != fingerprint:
         raise ClutrrError(
-            f"The puzzles of {curves.name} are not at hand. Pass them, as in "
+            f"The puzzles of {view.name} are not at hand. Pass them, as in "
             f"cl.curve_explorer(results, data=data); or under data choose '{OWN}'."
         )
     return data
 
 
-def _generated(curves: Curves, preset: str) -> Dataset:
-    if not curves.lengths:
+def _generated(view: View, preset: str) -> Dataset:
+    if not view.lengths:
         raise ClutrrError("Give some training lengths, such as 2,3.")
-    longest = 10 if max(curves.lengths) <= 10 else min(max(curves.lengths) + 4, MAX_K)
+    longest = 10 if max(view.lengths) <= 10 else min(max(view.lengths) + 4, MAX_K)
     rows, tests = GENERATED_ROWS[preset]
-    made = generate(
-        curves.lengths, range(2, longest + 1), noise=curves.noise, train_rows=rows, test_rows=tests
-    )
-    return Dataset(made.splits, curves.name, made.config)
+    made = generate(view.lengths, range(2, longest + 1), noise=view.noise, train_rows=rows, test_rows=tests)
+    return Dataset(made.splits, view.name, made.config)
 
 
 @cache

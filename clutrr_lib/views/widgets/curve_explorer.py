@@ -17,22 +17,12 @@ from clutrr_lib.views import summary
 from clutrr_lib.views.plots import plot_generalization
 from clutrr_lib.views.style import describe, new_figure
 from clutrr_lib.views.widgets.curve_chart import bundle, caption, chart, published_numbers
-from clutrr_lib.views.widgets.curve_data import (
-    Curves,
-    as_text,
-    curves_by_data,
-    data_of,
-    read_lengths,
-    with_remembered,
-)
-from clutrr_lib.views.widgets.panel import Panel, button, column, guarded, labelled, paragraphs, row, watch
+from clutrr_lib.views.widgets.curve_data import View, data_of, read_lengths, views_of, with_remembered
+from clutrr_lib.views.widgets.markup import paragraphs
+from clutrr_lib.views.widgets.panel import Panel, button, column, guarded, labelled, row, watch
 
-TELLING = (
-    "lstm-attn",
-    "gat",
-    "rule-learner",
-    "reader",
-)  # a text and a graph model that fail, and that do not
+# The models to open with: a text and a graph model that fail, and two that do not.
+TELLING = ("lstm-attn", "gat", "rule-learner", "reader")
 DOWNLOADS = ("bert", "bert-lstm")  # to train these, a pretrained encoder is fetched
 
 
@@ -42,8 +32,8 @@ def curve_explorer(
     """Explore a results table or runs; by default the project's own.
 
     The controls are `train_k`, `noise`, `data`, `models` and `published`. The button `train` adds the missing
-    models to the data in view. What it trains is cached, and is
-    there again after a restart. `figure` is the chart, and `results` its table.
+    models to the data in view. What it trains is cached, and is there again after a restart. `figure` is the
+    chart, and `results` its table.
 
     Args:
         results: A table from `compare` or `results`, or runs.
@@ -58,19 +48,18 @@ def curve_explorer(
     table = _best_first(table[table.k.notna()])
     train_k, noise, models = _opening(_curves(table))
     table = with_remembered(table, preset)
-    names = _union(models, MODELS, sorted(_curves(table).model))
+    curves = _curves(table)
+    names = _union(models, MODELS, sorted(curves.model))
     listed = [(f"{name} (downloads)" if name in DOWNLOADS else name, name) for name in names]
     panel = Panel(
         train_k=ui.Combobox(
             value=train_k,
-            options=_union(_curves(table).train_k),
+            options=_union(curves.train_k),
             placeholder="2,3 or 2-5",
             continuous_update=False,
             **labelled("train on k", 160),
         ),
-        noise=ui.Dropdown(
-            options=_union(NOISES[:4], _curves(table).noise), value=noise, **labelled("noise", 160)
-        ),
+        noise=ui.Dropdown(options=_union(NOISES[:4], curves.noise), value=noise, **labelled("noise", 160)),
         data=ui.Dropdown(**labelled("data", 360)),
         published=ui.Checkbox(True, indent=False, **labelled("published", 100)),
         models=ui.SelectMultiple(options=listed, value=models, rows=20, layout={"width": "auto"}),
@@ -83,103 +72,70 @@ def curve_explorer(
         results=table,
     )
 
-    def on_offer() -> dict[str, Curves]:
-        return curves_by_data(
-            _curves(panel.results), read_lengths(panel.train_k.value), panel.noise.value, preset
-        )
-
-    def in_view() -> Curves:
-        return on_offer()[panel.data.value]
-
-    def shown() -> pd.DataFrame:
-        rows = in_view().rows
-        return rows[rows.choice.isin(panel.models.value)]
-
-    def missing() -> list[str]:
-        have = set(in_view().rows.choice)
-        return [model for model in panel.models.value if model not in have]
-
-    def to_train() -> list[str]:
-        return [model for model in missing() if model in MODELS]
+    def on_offer() -> dict[str, View]:
+        return views_of(_curves(panel.results), read_lengths(panel.train_k.value), panel.noise.value, preset)
 
     def list_data() -> None:
         """Offer the data sets of this setting, and show the first."""
         panel.chart.outputs, panel.caption.value, panel.status.value = (), "", ""
         panel.train.disabled = True
-        titles = list(on_offer())
-        panel.data.unobserve(on_data, "value")  # one redraw is enough
-        panel.data.options = titles
+        panel.data.options = titles = list(on_offer())
         panel.data.value = titles[0]
-        panel.data.observe(on_data, "value")
         redraw()
 
     def redraw() -> None:
-        rows, lengths, published = shown(), in_view().lengths, panel.published.value
-        theirs = (
-            published_numbers(panel.models.value, in_view().name, as_text(lengths), panel.noise.value)
-            if published
-            else []
-        )
-        panel.figure = chart(rows, theirs, lengths)
+        view, models = on_offer()[panel.data.value], panel.models.value
+        theirs = published_numbers(models, view) if panel.published.value else []
+        panel.figure = chart(view.rows_of(models), theirs, view.lengths)
         panel.chart.outputs = ({"output_type": "display_data", "data": bundle(panel.figure), "metadata": {}},)
-        panel.caption.value = paragraphs(escape(caption(rows, theirs, published)))
-        panel.train.disabled = not to_train()
-        text = f"Not run on this data: {', '.join(absent)}." if (absent := missing()) else ""
-        if others := [model for model in absent if model not in MODELS]:
+        panel.caption.value = paragraphs(escape(caption(view.rows_of(models), theirs, panel.published.value)))
+        missing = view.lacks(models)
+        text = f"Not run on this data: {', '.join(missing)}." if missing else ""
+        if others := [model for model in missing if model not in MODELS]:
             text += f" Use cl.train for {', '.join(others)}."
-        say(text)
+        say(text, can_train=missing != others)
 
-    def say(text: str) -> None:
-        panel.status.value = paragraphs(escape(text))
+    def say(text: str, can_train: bool = False) -> None:
+        panel.status.value, panel.train.disabled = paragraphs(escape(text)), not can_train
 
-    def train() -> str:
-        models, chosen, notes = to_train(), in_view(), []
-        say(f"Getting the data ready for {', '.join(models)}…")
-        from clutrr_lib.experiments.train import train as train_one
-
-        puzzles = data_of(chosen, preset, given)
-        for number, model in enumerate(models, 1):
-            redraw()
-            panel.train.disabled = True
-            say(f"Training {model} ({number} of {len(models)}). To stop, interrupt the kernel.")
-            run = train_one(model, puzzles, preset=preset, seed=chosen.seed, resume=True)
-            parts = [panel.results, summary.as_table(run).assign(data=chosen.name)]
-            panel.results = pd.concat([part for part in parts if len(part)], ignore_index=True)
-            notes.append(run.record.get("warning") or "")
-        return f"Trained {', '.join(models)}. {' '.join(notes)}"
-
-    def train_until_stopped() -> None:
-        if not to_train():  # a second click, which waited for the first
+    def train() -> None:
+        view, notes = on_offer()[panel.data.value], []
+        models = [model for model in view.lacks(panel.models.value) if model in MODELS]
+        if not models:  # a second click, which waited for the first
             return
-        panel.train.disabled = True
+        seed = int(view.rows.seed.min()) if len(view.rows) else 0
         try:
-            outcome = train()
+            say(f"Getting the data ready for {', '.join(models)}…")
+            from clutrr_lib.experiments.train import train as train_one
+
+            puzzles = data_of(view, preset, given)
+            for number, model in enumerate(models, 1):
+                redraw()
+                say(f"Training {model} ({number} of {len(models)}). To stop, interrupt the kernel.")
+                run = train_one(model, puzzles, preset=preset, seed=seed, resume=True)
+                parts = [panel.results, summary.as_table(run).assign(data=view.name)]
+                panel.results = pd.concat([part for part in parts if len(part)], ignore_index=True)
+                notes.append(run.record.get("warning") or "")
+            outcome = f"Trained {', '.join(models)}. {' '.join(notes)}"
         except KeyboardInterrupt:
             outcome = "Stopped. Press Train to go on from the last whole epoch."
         finally:
+            panel.progress.clear_output()
             redraw()
-        say(outcome)
-
-    def on_train(_: Any) -> None:
-        with panel.progress:  # catches the training loop's progress bars
-            guarded(train_until_stopped, panel.error)()
-        panel.progress.clear_output()
+        panel.status.value = paragraphs(escape(outcome))
 
     def still() -> Figure:
-        if len(rows := shown()):
-            has_curves = panel.published.value and bool(summary.published_for(rows, "k"))
-            return plot_generalization(
-                rows.assign(preset=", ".join(rows.preset.unique())), published=has_curves
-            )
+        if len(rows := on_offer()[panel.data.value].rows_of(panel.models.value)):
+            in_one_panel = rows.assign(preset=", ".join(rows.preset.unique()))
+            return plot_generalization(in_one_panel, published=panel.published.value)
         figure, text = new_figure(8, 0.8), "The curve explorer has no runs of these models yet: press Train."
         figure.text(0.5, 0.5, text, ha="center", va="center")
         return describe(figure, text)
 
-    on_data = guarded(redraw, panel.error)
     for control in (panel.data, panel.models, panel.published):
-        control.observe(on_data, "value")
+        control.observe(guarded(redraw, panel.error), "value")
     watch([panel.train_k, panel.noise], list_data, panel.error)
-    panel.train.on_click(on_train)
+    panel.train.on_click(panel.progress.capture()(guarded(train, panel.error)))  # catches the progress bars
     top = [row(panel.train_k, panel.noise, panel.data, panel.published)]
     top += [row(panel.train, panel.status), panel.error, panel.progress]
     choices = ui.VBox([ui.Label("models (Ctrl- or ⌘-click for more)"), panel.models])
@@ -196,11 +152,9 @@ def _curves(table: pd.DataFrame) -> pd.DataFrame:
 
 def _best_first(table: pd.DataFrame) -> pd.DataFrame:
     """The user's runs in their order; then the project's, led by `sound`, which needs no download."""
-    if "version" not in table:  # made by hand
-        return table
-    is_stored = table.version == ""  # as the project's records have it
-    stored = table[is_stored]
-    return pd.concat([table[~is_stored], stored[stored.data == "sound"], stored[stored.data != "sound"]])
+    is_stored = table.get("version") == ""  # as the project's records have it
+    rank = is_stored * (1 + (table.data != "sound"))
+    return table.iloc[rank.argsort(kind="stable")]
 
 
 def _opening(curves: pd.DataFrame) -> tuple[str, str, list[str]]:
@@ -208,9 +162,7 @@ def _opening(curves: pd.DataFrame) -> tuple[str, str, list[str]]:
     if curves.empty:
         return "2,3", "clean", list(TELLING[:2])
     first = curves.iloc[0]
-    have = list(
-        curves[(curves.fingerprint == first.fingerprint) & (curves.preset == first.preset)].model.unique()
-    )
+    have = _union(curves.model[(curves.fingerprint == first.fingerprint) & (curves.preset == first.preset)])
     if len(have) > len(TELLING):
         own = [model for model in have if model.split(" (")[0].split("+")[0] not in MODELS]
         have = _union(own, [model for model in TELLING if model in have], have)[: len(TELLING)]

@@ -6,17 +6,8 @@ import ipywidgets as ui
 
 from clutrr_lib.data.puzzle import NAME, Puzzle
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.views.widgets.panel import (
-    Panel,
-    button,
-    column,
-    guarded,
-    labelled,
-    paragraphs,
-    row,
-    story_html,
-    watch,
-)
+from clutrr_lib.views.widgets.markup import paragraphs, story_html
+from clutrr_lib.views.widgets.panel import Panel, button, column, guarded, labelled, row, watch
 from clutrr_lib.views.widgets.typed_story import bracketed, find_people, read_people
 
 EXAMPLE = "Ann took her son Bob to the park. Bob played with his sister Cleo."
@@ -31,8 +22,7 @@ def own_story(panel: Panel, side_by_side: Callable[[Puzzle], tuple[str, str]]) -
     panel.first = ui.Dropdown(**labelled("to", 150))
     panel.ask = button("Ask", button_style="primary")
     panel.own_left, panel.own_right, panel.own_error = column(), column(), ui.HTML()
-    added: list[str] = []  # the user's corrections, which outlast edits to the story
-    removed: set[str] = set()
+    corrections: dict[str, bool] = {}  # whether a word is a person, where the user overruled the guess
 
     def marked_story() -> str:
         return bracketed(panel.story.value, read_people(panel.people.value))
@@ -42,8 +32,8 @@ def own_story(panel: Panel, side_by_side: Callable[[Puzzle], tuple[str, str]]) -
 
     def read_story() -> None:
         clear()
-        found = [name for name in find_people(panel.story.value) if name not in removed]
-        people = NAME.findall(bracketed(panel.story.value, read_people(", ".join([*added, *found]))))
+        is_person = dict.fromkeys(find_people(panel.story.value), True) | corrections
+        people = NAME.findall(bracketed(panel.story.value, [name for name in is_person if is_person[name]]))
         panel.people.unobserve(on_people, "value")  # this is no correction
         panel.people.value = ", ".join(dict.fromkeys(people))
         panel.people.observe(on_people, "value")
@@ -52,11 +42,10 @@ def own_story(panel: Panel, side_by_side: Callable[[Puzzle], tuple[str, str]]) -
     def correct_people() -> None:
         clear()
         typed, found = read_people(panel.people.value), find_people(panel.story.value)
-        added[:] = [name for name in typed if name not in found]
-        removed.clear()
-        removed.update(name for name in found if name not in typed)
+        corrections.clear()
+        corrections.update({name: name in typed for name in sorted({*typed} ^ {*found})})
         show_reading()
-        if absent := [name for name in typed if name not in panel.first.options]:
+        if absent := [name for name in typed if name.lower() not in map(str.lower, panel.first.options)]:
             raise ClutrrError(f"{absent[0]} is not in the story. Put commas between the names.")
 
     def show_reading() -> None:
@@ -73,12 +62,11 @@ def own_story(panel: Panel, side_by_side: Callable[[Puzzle], tuple[str, str]]) -
 
     def ask() -> None:
         clear()
-        story = marked_story()
         if len(panel.first.options) < 2:
             raise ClutrrError("The story needs two people. If a name was missed, add it under people.")
         if panel.first.value == panel.second.value:
             raise ClutrrError("Choose two different people.")
-        puzzle = Puzzle("of your own", story, (panel.first.value, panel.second.value))
+        puzzle = Puzzle("of your own", marked_story(), (panel.first.value, panel.second.value))
         panel.own_left.value, panel.own_right.value = side_by_side(puzzle)
 
     on_people = guarded(correct_people, panel.own_error)

@@ -1,20 +1,15 @@
-"""What the three widgets share: the bundle they display as, and errors shown in place."""
+"""What the three widgets share: the bundle they display as, errors shown in place, and controls."""
 
-import base64
 from collections.abc import Callable
 from html import escape
 from types import SimpleNamespace
 from typing import Any
 
 import ipywidgets as ui
-from matplotlib.figure import Figure
 
-from clutrr_lib.data.puzzle import NAME
 from clutrr_lib.errors import ClutrrError
-from clutrr_lib.views.style import display_still, png
-
-# Text keeps the theme's own colour, and tints are translucent, so both read in light and dark themes.
-ALERT = "line-height:1.35;padding:2px 6px;border-left:4px solid #E5484D;background:rgba(229,72,77,0.18)"
+from clutrr_lib.views.style import display_still
+from clutrr_lib.views.widgets.markup import ALERT
 
 
 class Panel(SimpleNamespace):
@@ -72,28 +67,3 @@ def column() -> ui.HTML:
 
 def button(description: str, **options: Any) -> ui.Button:
     return ui.Button(description=description, layout={"width": "auto"}, **options)
-
-
-def paragraphs(*parts: str) -> str:
-    """Some parts, which are HTML already, one under another."""
-    body = "".join(f'<div style="margin-top:3px">{part}</div>' for part in parts if part)
-    return f'<div style="line-height:1.35;overflow-wrap:anywhere">{body}</div>'
-
-
-def section(heading: str, *parts: str) -> str:
-    """A heading, which is escaped here, over parts that are HTML already."""
-    return paragraphs(f"<b>{escape(heading)}</b>", *parts)
-
-
-def warning(text: str) -> str:
-    """HTML for some text that should not be missed; nothing if there is none."""
-    return f'<div style="{ALERT}">{escape(text)}</div>' if text else ""
-
-
-def story_html(story: str) -> str:
-    return NAME.sub(r"<b>\1</b>", escape(story))
-
-
-def image(figure: Figure) -> str:
-    source, alt = base64.b64encode(png(figure)).decode(), escape(str(figure.get_label()))
-    return f'<img style="max-width:100%;display:block" alt="{alt}" src="data:image/png;base64,{source}">'

@@ -12,18 +12,8 @@ from clutrr_lib.data.stories import SOURCES
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.kinship.rules import BUILT_IN, RuleSource
 from clutrr_lib.views.puzzles import family_figure, puzzle_figure, wording_note
-from clutrr_lib.views.widgets.panel import (
-    Panel,
-    column,
-    image,
-    labelled,
-    paragraphs,
-    row,
-    section,
-    story_html,
-    warning,
-    watch,
-)
+from clutrr_lib.views.widgets.markup import image, paragraphs, section, story_html, warning
+from clutrr_lib.views.widgets.panel import Panel, column, labelled, row, watch
 from clutrr_lib.views.widgets.verdicts import judged_answer, judged_proof, rival_families
 
 
@@ -48,9 +38,8 @@ def puzzle_explorer(
         seed: Chooses the puzzle.
     """
     first = make_puzzle(k, noise=noise, rules=rules, templates=templates, seed=seed)
-    rule_sets: dict[str, RuleSource] = {name: name for name in BUILT_IN}
     rule_name = rules if isinstance(rules, str) else "your own"
-    rule_sets[rule_name] = rules
+    rule_sets = {name: name for name in BUILT_IN} | {rule_name: rules}
     kinds = list(dict.fromkeys([*SOURCES, str(templates)]))
     panel = Panel(
         k=ui.IntSlider(k, min=2, max=max(k, 10), continuous_update=False, **labelled("k", 190)),

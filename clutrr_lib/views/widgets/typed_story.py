@@ -27,21 +27,23 @@ def find_people(story: str) -> list[str]:
     story = _tidy(story)
     marked = [name.strip() for inside in NAME.findall(story) for name in inside.split(",") if name.strip()]
     marked += [word for word in WORD.findall(story) if word.lower() in marked]  # Tom, for [tom]
-    unmarked = NAME.sub("X", bracketed(story, _distinct(marked)))  # X keeps a name's place in its sentence
+    unmarked = NAME.sub("X", bracketed(story, marked))  # X keeps a name's place in its sentence
     guessed = [found[0] for found in WORD.finditer(unmarked) if _looks_like_a_name(found)]
-    return list(dict.fromkeys(NAME.findall(bracketed(story, _distinct([*marked, *guessed])))))
+    return list(dict.fromkeys(NAME.findall(bracketed(story, [*marked, *guessed]))))
 
 
 def bracketed(story: str, people: Sequence[str]) -> str:
     """The story with these people, and nobody else, in brackets, each spelt in one way."""
     story = _tidy(story)
-    if len(people) > MAX_PEOPLE:
+    spelling: dict[str, str] = {}
+    for name in sorted(people, key=lambda name: not name[0].isupper()):  # a capital wins
+        spelling.setdefault(name.lower(), name)
+    if len(spelling) > MAX_PEOPLE:
         raise ClutrrError(f"A story has at most {MAX_PEOPLE} people.")
     plain = story.replace("[", "").replace("]", "")
     if not people:
         return plain
-    spelling = {name.lower(): name for name in people}
-    names = "|".join(map(re.escape, sorted(people, key=len, reverse=True)))
+    names = "|".join(map(re.escape, sorted(spelling.values(), key=len, reverse=True)))
 
     def mark(found: re.Match[str]) -> str:
         if not (typed := found["marked"] or found["bare"]):
@@ -58,7 +60,7 @@ def bracketed(story: str, people: Sequence[str]) -> str:
 def read_people(text: str) -> list[str]:
     """Names from a list with commas."""
     names = (name.strip(" []") for name in text.replace("’", "'").split(","))
-    return _distinct([name for name in names if name])
+    return [name for name in names if name]
 
 
 def _tidy(story: str) -> str:
@@ -66,15 +68,6 @@ def _tidy(story: str) -> str:
     if len(story) > MAX_STORY_CHARACTERS:
         raise ClutrrError(f"A story has at most {MAX_STORY_CHARACTERS:,} characters.")
     return re.sub(r"('s|['.,!?])\s*\]", r"]\1", story.replace("’", "'"))
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """One of each name, whatever its capitals. A spelling that starts with one wins."""
-    best: dict[str, str] = {}
-    for name in names:
-        if not best.setdefault(name.lower(), name)[0].isupper() and name[0].isupper():
-            best[name.lower()] = name
-    return list(best.values())
 
 
 def _looks_like_a_name(found: re.Match[str]) -> bool:

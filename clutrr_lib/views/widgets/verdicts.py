@@ -7,7 +7,7 @@ from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.kinship.relations import Step
 from clutrr_lib.kinship.solver import Solution, solve
 from clutrr_lib.views.puzzles import show_families
-from clutrr_lib.views.widgets.panel import image, warning
+from clutrr_lib.views.widgets.markup import image, warning
 
 MEANINGS = {
     "entailed": "it holds in every family that fits the facts",

@@ -1,6 +1,5 @@
 """A widget for finding where and why a model fails."""
 
-from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -14,20 +13,9 @@ from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.views.puzzles import story_heading, wording_note
 from clutrr_lib.views.run_plots import plot_confusion
 from clutrr_lib.views.widgets.answers import view_of
+from clutrr_lib.views.widgets.markup import image, paragraphs, section, story_html, warning
 from clutrr_lib.views.widgets.own_story import own_story
-from clutrr_lib.views.widgets.panel import (
-    Panel,
-    button,
-    column,
-    image,
-    labelled,
-    paragraphs,
-    row,
-    section,
-    story_html,
-    warning,
-    watch,
-)
+from clutrr_lib.views.widgets.panel import Panel, button, column, labelled, row, watch
 from clutrr_lib.views.widgets.verdicts import judged_answer, judged_proof
 
 FILTERS = ("k", "noise", "answer", "verdict")
@@ -48,7 +36,7 @@ def workbench(data: Dataset, *runs: Any) -> Panel:
     flat = flatten(runs)
     if not isinstance(data, Dataset) or not flat or not all(hasattr(run, "predictions") for run in flat):
         raise ClutrrError("workbench takes a data set and one or more runs: cl.workbench(data, run).")
-    fingerprint, tests = data.fingerprint, data.tests
+    fingerprint = data.fingerprint
     if stranger := next((run for run in flat if run.record["fingerprint"] != fingerprint), None):
         raise ClutrrError(
             f"The run of {stranger.label} was made on other data. Give the data it was trained on."
@@ -88,11 +76,6 @@ def workbench(data: Dataset, *runs: Any) -> Panel:
                 rows = rows[rows[field] == value]
         return rows[rows.answer.notna()]
 
-    @lru_cache(64)
-    def heatmap(name: str, numbers: tuple[int, ...]) -> str:
-        run = named[name]
-        return image(plot_confusion(run, run.predictions.loc[list(numbers)])) if numbers else ""
-
     def refilter() -> None:
         rows = filtered()
         errors = rows[~rows.correct.astype(bool)]
@@ -100,7 +83,7 @@ def workbench(data: Dataset, *runs: Any) -> Panel:
         panel.count.value = f"{len(errors):,} errors in {len(rows):,} test rows"
         panel.number.value, panel.number.max = 1, max(1, len(panel.rows))
         inspect()
-        panel.heatmap.value = heatmap(panel.run.value, tuple(rows.index))
+        panel.heatmap.value = image(plot_confusion(named[panel.run.value], rows)) if len(rows) else ""
 
     def side_by_side(puzzle: Puzzle, place: tuple[str, int] | None = None) -> tuple[str, str]:
         one, two = panel.run.value, panel.other.value
@@ -117,7 +100,7 @@ def workbench(data: Dataset, *runs: Any) -> Panel:
         chosen = panel.rows.iloc[panel.number.value - 1]
         splits = named[panel.run.value].predictions.split  # the data may list its splits in another order
         number = int((splits.loc[: chosen.name] == chosen.split).sum()) - 1
-        panel.puzzle = puzzle = tests[chosen.split][number]
+        panel.puzzle = puzzle = data.tests[chosen.split][number]
         panel.question.value = _puzzle_html(puzzle, chosen.verdict)
         try:
             panel.left.value, panel.right.value = side_by_side(puzzle, (chosen.split, number))
