@@ -18,6 +18,7 @@ from clutrr_lib.views.summary import taught
 
 FEWEST_ROWS = 20  # an accuracy on fewer test rows is left out
 SHADE = "#EBEBEB"
+FLOOR_LOOK: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
 HANDLE = 0.55  # inches that a legend takes for an entry, besides its text
 
 
@@ -32,8 +33,7 @@ def on_rows(cells: pd.DataFrame, rows: str) -> pd.DataFrame:
 
 def caption(item: Item, cells: pd.DataFrame, rows: str, as_table: bool) -> str:
     run = cells[cells.seeds > 0]
-    seeds = " to ".join(map(str, sorted({run.seeds.min(), run.seeds.max()})))
-    seeds += " seed" if seeds == "1" else " seeds"
+    seeds = "1 seed" if run.seeds.max() == 1 else f"{_span(run.seeds)} seeds"
     parts = [f"{item.title}{', on entailed rows' if rows == 'entailed' else ''}."]
     if as_table:
         parts.append(f"Accuracy in percent: the mean ± the standard deviation over {seeds}.")
@@ -87,9 +87,12 @@ def curves(item: Item, cells: pd.DataFrame, width: float, roles: dict[str, str])
     for ax, (kind, data) in zip(axes.flat, panels, strict=True):
         part = cells[cells.data == data]
         if kind == "Ours":
-            _ours(ax, part, looks)
+            for model, curve in part[part.seeds > 0].groupby("model", sort=False):
+                draw_curve(ax, curve.k, curve, looks[model] | {"label": model})
+            ax.plot(part.groupby("k").majority.first().astype(float), **FLOOR_LOOK)
         if kind == "Published" or not apart:
-            _published(ax, part, looks, dotted=not apart)
+            for model, curve in part[part.published.notna()].groupby("model", sort=False):
+                ax.plot(curve.k, curve.published, label=model, **_hollow(looks[model], dotted=not apart))
         lengths = [int(k) for k in trained_on(data).removeprefix("k=").split(",")]
         ax.axvspan(min(lengths) - 0.5, max(lengths) + 0.5, color=SHADE, linewidth=0, zorder=0)
         tidy(ax, "accuracy")
@@ -104,10 +107,12 @@ def curves(item: Item, cells: pd.DataFrame, width: float, roles: dict[str, str])
 
 def print_looks(cells: pd.DataFrame) -> dict[str, Any]:
     """Each model's style, made finer for print."""
-    looks = styles(cells.groupby("model", sort=False).inputs.first().items())
+    inputs = cells.groupby("model", sort=False).inputs.first()
+    in_papers = mac_cell.stands_for(inputs.index)
+    looks = styles(inputs.rename(in_papers).items())
     for look in looks.values():
         look.update(markersize=0.6 * look["markersize"], linewidth=1, markeredgewidth=0.6)
-    return looks
+    return {model: looks[in_papers[model]] for model in inputs.index}
 
 
 def draw_curve(ax: Axes, x: pd.Series, curve: pd.DataFrame, look: dict[str, Any]) -> None:
@@ -115,17 +120,6 @@ def draw_curve(ax: Axes, x: pd.Series, curve: pd.DataFrame, look: dict[str, Any]
     ax.plot(x, curve.accuracy, **look)
     low, high = (curve.accuracy - curve.sd).clip(lower=0), (curve.accuracy + curve.sd).clip(upper=1)
     ax.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
-
-
-def _ours(ax: Axes, cells: pd.DataFrame, looks: dict[str, Any]) -> None:
-    for model, curve in cells[cells.seeds > 0].groupby("model", sort=False):
-        draw_curve(ax, curve.k, curve, looks[model] | {"label": model})
-    ax.plot(cells.groupby("k").majority.first().astype(float), color=GREY, linestyle=":", linewidth=1.2)
-
-
-def _published(ax: Axes, cells: pd.DataFrame, looks: dict[str, Any], dotted: bool) -> None:
-    for model, curve in cells[cells.published.notna()].groupby("model", sort=False):
-        ax.plot(curve.k, curve.published, label=model, **_hollow(looks[model], dotted))
 
 
 def _hollow(look: dict[str, Any], dotted: bool) -> dict[str, Any]:
@@ -145,11 +139,13 @@ def _legend_keys(
             notes.append(note)
         is_published = rows.published.notna().any()
         if rows.seeds.any() or is_published and not published_alongside:
-            keys[f"{model} ({', '.join(notes)})" if notes else model] = Line2D([], [], **looks[model])
+            name = f"{mac_cell.without_brackets(model)} ({', '.join(notes)})" if notes else model
+            keys[name] = Line2D([], [], **looks[model])
         if is_published and published_alongside:
-            keys[f"{model}, published"] = Line2D([], [], **_hollow(looks[model], dotted=True))
+            name = f"{mac_cell.as_planned(model)}, published"
+            keys[name] = Line2D([], [], **_hollow(looks[model], dotted=True))
     if cells.majority.notna().any():
-        keys["majority answer"] = Line2D([], [], color=GREY, linestyle=":", linewidth=1.2)
+        keys["majority answer"] = Line2D([], [], **FLOOR_LOOK)
     return keys | {"training lengths": Patch(color=SHADE)}
 
 
@@ -157,17 +153,15 @@ def table(item: Item, cells: pd.DataFrame) -> Sheet:
     """A block for each data set, with a row for each model or, if `models_across`, for each test."""
     by_noise = any(data in NOISE_OF for data in item.tests)
     cells = cells.assign(test=cells.noise if by_noise else "k=" + cells.k.astype(str))
-    rivals = cells.groupby(["data", "test", "inputs"]).accuracy
-    best = (_percent(cells.accuracy) == _percent(rivals.transform("max"))) & (rivals.transform("count") > 1)
-    cells = cells.assign(
-        cell=[cell_of(row, is_best) for row, is_best in zip(cells.itertuples(), best, strict=True)]
-    )
+    cells["percent"] = (100 * cells.accuracy).round()
+    rivals = cells.groupby(["data", "test", "inputs"]).percent
+    cells["best"] = (cells.percent == rivals.transform("max")) & (rivals.transform("count") > 1)
     one_test_each = all(len(tests) == 1 for tests in item.tests.values())
     tests, blank = list(cells.test.unique()), Cell("")
 
     rows = []
     for data, part in cells.groupby("data", sort=False):
-        at = dict(zip(zip(part.model, part.test, strict=True), part.cell, strict=True))
+        at = {(row.model, row.test): cell_of(row, row.best) for row in part.itertuples()}
         counts = part.groupby("test", sort=False).rows.max()
         if not one_test_each:
             rows.append(Row(f"Trained on {trained_on(data)}"))
@@ -178,15 +172,12 @@ def table(item: Item, cells: pd.DataFrame) -> Sheet:
             continue
         for model, own in part.groupby("model", sort=False):
             if own.seeds.any() or own.seeds_planned.any() or own.published.notna().any():
-                rows.append(Row(model, tuple(at.get((model, test), blank) for test in tests)))
+                name = mac_cell.without_brackets(model)
+                rows.append(Row(name, tuple(at.get((model, test), blank) for test in tests)))
         rows.append(Row("test rows", tuple(Cell(str(counts.dropna().get(test, ""))) for test in tests)))
     if item.models_across:
         return Sheet("Noise (test rows)" if one_test_each else "Test (rows)", item.models, rows)
     return Sheet("Model", tests, rows)
-
-
-def _percent(share: Any) -> Any:
-    return (100 * share).round()
 
 
 def cell_of(row: Any, is_best: bool) -> Cell:

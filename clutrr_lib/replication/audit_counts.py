@@ -20,10 +20,6 @@ def stored_audit() -> pd.DataFrame:
     return pd.read_csv(AUDIT, dtype={"release": str})
 
 
-def store_audit() -> None:
+if __name__ == "__main__":
     write(AUDIT, as_csv(count_verdicts()))
     print(f"Wrote {AUDIT}")
-
-
-if __name__ == "__main__":
-    store_audit()

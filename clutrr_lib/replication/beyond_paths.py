@@ -9,12 +9,12 @@ from clutrr_lib.data import challenge
 from clutrr_lib.data.audit import audit
 from clutrr_lib.data.shortcuts import CLUES
 from clutrr_lib.experiments.results import OUR_RECORDS
-from clutrr_lib.replication.accuracies import HANDLE, SHADE, cell_of, draw_curve, print_looks
+from clutrr_lib.replication.accuracies import FLOOR_LOOK, HANDLE, SHADE, cell_of, draw_curve, print_looks
 from clutrr_lib.replication.items import PRIORS
 from clutrr_lib.replication.printing import POINTS, print_figure, text_width
 from clutrr_lib.replication.sheets import Row, Sheet
 from clutrr_lib.replication.text import as_csv, write
-from clutrr_lib.views.style import GREY, add_legend, tidy
+from clutrr_lib.views.style import add_legend, tidy
 
 AUDIT = OUR_RECORDS / "off_path_audit.csv"
 NEEDED = {split: needed for needed, split in challenge.TESTS.items()}
@@ -52,7 +52,7 @@ def scores(results: pd.DataFrame) -> pd.DataFrame:
 
 def curves(table: pd.DataFrame, width: float) -> Figure:
     looks = print_looks(table)
-    looks[FLOOR] = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
+    looks[FLOOR] = FLOOR_LOOK
     keys = {model: Line2D([], [], **looks[model]) for model in table.model.unique()}
     columns = max(1, int(width // (HANDLE + max(map(text_width, keys)))))
     figure = print_figure(width, 2.5 + 0.15 * (len(keys) // columns + 1))

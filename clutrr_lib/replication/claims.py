@@ -1,24 +1,23 @@
 """The papers' claims on the released test rows, as paired differences between runs, each with a verdict."""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from functools import cache
+from itertools import product
 from math import nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.grids import BASELINES, ROBUSTNESS, STUDENTS
 from clutrr_lib.experiments.published import published
 from clutrr_lib.experiments.results import pool
-from clutrr_lib.replication import distillation
-from clutrr_lib.replication.distillation import REPORTED
 from clutrr_lib.replication.mac_cell import is_linear, mac_labels
+from clutrr_lib.replication.verdicts import RELATIVE_GAIN, TOO_FEW_ROWS, decide, interval
 
-LITTLE = 0.03  # of accuracy: about half the gain that Dong et al. report under noise
-TOO_FEW_ROWS = "too few rows"
-CELL = ["model", "data"]
+Scores = dict[tuple[str, str, str, int], float]  # an accuracy for each KEY
+KEY = ["tests", "model", "data", "seed"]
 BY_LENGTH = {"2,3": "089907f8", "2,3,4": "db9b8f04"}
 OWN_NOISE = "k=3, with the training noise"
 TESTS = {  # as queries on the results table
@@ -29,29 +28,6 @@ TESTS = {  # as queries on the results table
     "k=5-10": "k >= 5",
     "k=8-10": "k >= 8",
 }
-METHOD = f"""\
-A pair is two runs with the same data and seed. The difference in accuracy is averaged over seeds, and then
-over data sets. Its 95% t interval comes from the spread between seeds. So it covers the luck of training on
-these very test rows, and not the choice of rows. It is not corrected for the number of comparisons, nor for
-two students' having one teacher.
-
-| Expected | Held if the interval | Failed if it |
-|---|---|---|
-| gain | lies above 0 | lies below 0 |
-| little, or a loss | lies below {LITTLE} (our choice: about half Dong's gain under noise) | lies above that |
-
-Anything else is unclear, as is any comparison until each of its data sets has two seeds. A claim held if all
-its comparisons held, and failed if any failed. A published difference is a plain mean of the paper's numbers.
-On entailed rows, a data set with none is left out: 523348e6 has none at k=3, and the other noise tests few.
-
-A released test at k=3 has about 106 rows of 7 patterns. That can show the graph's large lead, but not a gain
-of a few points, so the distillation comparisons there say "{TOO_FEW_ROWS}". The replicates judge those."""
-
-
-class Expected(StrEnum):
-    GAIN = "gain"
-    LITTLE = "little"
-    RELATIVE_GAIN = f"{REPORTED:.1%}"
 
 
 @dataclass(frozen=True)
@@ -61,7 +37,7 @@ class Comparison:
     data: list[str]
     tests: str  # a key of TESTS
     source: tuple[str, str] | None = None  # the paper and item with the same numbers
-    expected: Expected = Expected.GAIN
+    expected: str = "gain"  # as `decide` takes it
     second_tests: str = ""  # the second model's tests, if they differ
     judged: bool = True  # whether the tests have rows enough for an effect of the expected size
 
@@ -81,57 +57,39 @@ class Comparison:
         return first if first == second else f"{first} - {second}"
 
 
-def _sinha() -> list[Comparison]:
-    lengths = list(BY_LENGTH.values())
+def _comparisons() -> list[Comparison]:
+    lengths, every_noise = list(BY_LENGTH.values()), list(ROBUSTNESS.values())
     noisy = [release for noise, release in ROBUSTNESS.items() if noise != "clean"]
-    figure5, table2 = ("Sinha 2019", "Figure 5"), ("Sinha 2019", "Table 2")
-    text_models = [model for model in BASELINES if model != "gat"]
-    found = []
-    for model in text_models:
-        found.append(
-            Comparison("Graph beats text across lengths", [("gat", model)], lengths, "every k", figure5)
-        )
-    for model in text_models:
-        found.append(Comparison("Graph beats text under noise", [("gat", model)], noisy, OWN_NOISE, table2))
-    for model in BASELINES:
-        pairs = [(model, model)]
-        found.append(
-            Comparison("Accuracy falls with k", pairs, lengths, "k=2,3", figure5, second_tests="k=8-10")
-        )
-    claim = "Ours: the papers' MAC cell beats a linear one"
-    return [*found, Comparison(claim, [("mac", "mac (linear)")], ["089907f8"], "every k")]
-
-
-def _dong() -> list[Comparison]:
-    every_noise = list(ROBUSTNESS.values())
-    noisy = [release for noise, release in ROBUSTNESS.items() if noise != "clean"]
-    table1, table2, table4 = (("Dong 2020", f"Table {number}") for number in (1, 2, 4))
+    figure5, sinha2 = ("Sinha 2019", "Figure 5"), ("Sinha 2019", "Table 2")
+    dong1, dong2, dong4 = (("Dong 2020", f"Table {number}") for number in (1, 2, 4))
+    graph_and_text = [("gat", model) for model in BASELINES if model != "gat"]
     students = [(f"{model}+KD+CL", model) for model in STUDENTS]
-    found = []
-    for pair in students:
-        claim, data = "Distillation helps little with length", ["089907f8", "original-3,4"]
-        found.append(Comparison(claim, [pair], data, "k=5-10", table2, Expected.LITTLE))
-    for pair in students:
-        found.append(
-            Comparison("Distillation helps under noise", [pair], noisy, OWN_NOISE, table1, judged=False)
-        )
-    claim, expected = f"Distillation gains {REPORTED:.1%} relative", Expected.RELATIVE_GAIN
-    found.append(Comparison(claim, students, every_noise, OWN_NOISE, table1, expected, judged=False))
-    for pair, expected in [(("mac+KD+CL", "mac+KD"), Expected.GAIN), (("mac+KD", "mac"), Expected.LITTLE)]:
-        found.append(
-            Comparison("Both losses are needed", [pair], every_noise, "k=3", table4, expected, judged=False)
-        )
-    for policy in (" (entities=shared)", ""):
-        claim, data = (
-            "Ours: it helps with shared and with fixed entities",
-            ["089907f8", ROBUSTNESS["supporting"]],
-        )
-        pair = (f"lstm-attn+KD+CL{policy}", f"lstm-attn{policy}")
-        found.append(Comparison(claim, [pair], data, "k=3", judged=False))
+    entities = [(f"lstm-attn+KD+CL{policy}", f"lstm-attn{policy}") for policy in (" (entities=shared)", "")]
+    found: list[Comparison] = []
+
+    def compare(claim: str, pairs: list[tuple[str, str]], *where: Any, **how: Any) -> None:
+        found.extend(Comparison(claim, [pair], *where, **how) for pair in pairs)
+
+    compare("Graph beats text across lengths", graph_and_text, lengths, "every k", figure5)
+    compare("Graph beats text under noise", graph_and_text, noisy, OWN_NOISE, sinha2)
+    itself = [(model, model) for model in BASELINES]
+    compare("Accuracy falls with k", itself, lengths, "k=2,3", figure5, second_tests="k=8-10")
+    compare(
+        "Ours: the papers' MAC cell beats a linear one", [("mac", "mac (linear)")], ["089907f8"], "every k"
+    )
+    data = ["089907f8", "original-3,4"]
+    compare("Distillation helps little with length", students, data, "k=5-10", dong2, "little")
+    compare("Distillation helps under noise", students, noisy, OWN_NOISE, dong1, judged=False)
+    claim = f"Distillation gains {RELATIVE_GAIN} relative"  # of both students together
+    found.append(Comparison(claim, students, every_noise, OWN_NOISE, dong1, RELATIVE_GAIN, judged=False))
+    for pair, expected in [(("mac+KD+CL", "mac+KD"), "gain"), (("mac+KD", "mac"), "little")]:
+        compare("Both losses are needed", [pair], every_noise, "k=3", dong4, expected, judged=False)
+    data = ["089907f8", ROBUSTNESS["supporting"]]
+    compare("Ours: it helps with shared and with fixed entities", entities, data, "k=3", judged=False)
     return found
 
 
-COMPARISONS = _sinha() + _dong()
+COMPARISONS = _comparisons()
 
 
 def paper_runs(results: pd.DataFrame) -> pd.DataFrame:
@@ -152,73 +110,43 @@ def published_on_our_data(source: tuple[str, str] | None) -> pd.DataFrame:
     return rows.assign(data=data, k=rows.k.fillna(3).astype(int))
 
 
-def paired(rows: pd.DataFrame, comparison: Comparison, measure: str = "accuracy") -> pd.DataFrame:
-    """The two accuracies, `a` and `b`, for each first model, data set and seed that has both runs."""
-    rows = rows[rows.data.isin(comparison.data)]
-
-    def accuracies(model: str, tests: str) -> pd.Series:
-        part = rows[rows.model == model].query(TESTS[tests])
-        if "seed" not in rows:  # published numbers, which come without counts
-            return part.assign(seed=0).groupby(["data", "seed"]).accuracy.mean()
-        return pool(part, ["data", "seed"]).set_index(["data", "seed"])[measure].astype(float)
-
-    both = {}
-    for first, second in comparison.pairs:
-        a = accuracies(first, comparison.tests)
-        b = accuracies(second, comparison.second_tests or comparison.tests)
-        both[first] = pd.DataFrame({"a": a, "b": b})
-    return pd.concat(both, names=["model"]).dropna()
+def _by_tests(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row once for each of the TESTS that it is in."""
+    return pd.concat([rows.query(query).assign(tests=name) for name, query in TESTS.items()])
 
 
-def estimate(pairs: pd.DataFrame, relative: bool = False) -> tuple[float, float, float]:
-    """The mean difference over cells, each a model and a data set, and its interval if one has two seeds."""
-    cell_means = pairs.groupby(CELL).mean()
-    a, b = cell_means.a.mean(), cell_means.b.mean()
-    if pairs.empty or (relative and b == 0):
-        return nan, nan, nan
-    if relative:  # the delta method for a ratio of means
-        difference, by_seed = a / b - 1, (pairs.a - a / b * pairs.b) / b
-    else:
-        difference, by_seed = a - b, pairs.a - pairs.b
-
-    # One variance between seeds is pooled over the cells.
-    seeds = by_seed.groupby(CELL).size()
-    freedom = int((seeds - 1).sum())
-    if not freedom:
-        return difference, nan, nan
-    variance = ((by_seed - by_seed.groupby(CELL).transform("mean")) ** 2).sum() / freedom
-    standard_error = np.sqrt((variance / seeds).sum()) / len(seeds)
-    half_width = stats.t.ppf(0.975, freedom) * standard_error
-    return difference, difference - half_width, difference + half_width
+@cache
+def _published_scores(source: tuple[str, str] | None) -> Scores:
+    """Plain means, since the papers give no counts."""
+    return _by_tests(published_on_our_data(source)).assign(seed=0).groupby(KEY).accuracy.mean().to_dict()
 
 
-def decide(expected: str, low: float, high: float) -> str:
-    """`held`, `failed` or `unclear`, from what was `Expected` and the ends of an interval."""
-    match Expected(expected):
-        case Expected.GAIN:
-            held, failed = low > 0, high < 0
-        case Expected.LITTLE:
-            held, failed = high < LITTLE, low > LITTLE
-        case Expected.RELATIVE_GAIN:
-            return distillation.verdict(low, high, relative=True)
-    if held:
-        return "held"
-    return "failed" if failed else "unclear"
+def paired(scores: Scores, one: Comparison) -> pd.DataFrame:
+    """The two accuracies, `a` and `b`, for each seed that has both. A `cell` is a pair on a data set."""
+    found, seeds = [], sorted({seed for *_, seed in scores})
+    for (first, second), data, seed in product(one.pairs, one.data, seeds):
+        a = scores.get((one.tests, first, data, seed), nan)
+        b = scores.get((one.second_tests or one.tests, second, data, seed), nan)
+        found.append((f"{first} on {data}", a, b))
+    return pd.DataFrame(found, columns=["cell", "a", "b"]).dropna()
 
 
 def compare_claims(results: pd.DataFrame) -> pd.DataFrame:
-    """Two rows for each comparison: on all test rows and on entailed ones. METHOD gives the rules."""
+    """Two rows for each comparison: on all test rows and on entailed ones, by figures/verdict.md."""
     runs, table = paper_runs(results), []
+    pooled = pool(_by_tests(runs), KEY).set_index(KEY)
+    scores, entailed_scores = pooled.accuracy.to_dict(), pooled.entailed_accuracy.to_dict()
     for one in COMPARISONS:
-        relative = one.expected is Expected.RELATIVE_GAIN
-        theirs = estimate(paired(published_on_our_data(one.source), one), relative)[0] if one.source else nan
+        relative = one.expected == RELATIVE_GAIN
+        in_paper = paired(_published_scores(one.source), one)
+        theirs, _, _ = interval(in_paper.a, in_paper.b, relative, in_paper.cell)
         one = one.on_recorded_cell(runs)
-        every, entailed = paired(runs, one), paired(runs, one, "entailed_accuracy")
+        every, entailed = paired(scores, one), paired(entailed_scores, one)
         cells_planned = len(one.pairs) * len(one.data)
-        has_seeds_enough = sum(every.groupby(CELL).size() >= 2) == cells_planned
+        has_seeds_enough = sum(every.cell.value_counts() >= 2) == cells_planned
         for rows, pairs in {"all": every, "entailed": entailed}.items():
-            seeds = pairs.groupby(CELL).size()
-            difference, low, high = estimate(pairs, relative)
+            seeds = pairs.cell.value_counts()
+            difference, low, high = interval(pairs.a, pairs.b, relative, pairs.cell)
             if every.empty:
                 verdict = "not run"
             elif not one.judged:
@@ -229,7 +157,7 @@ def compare_claims(results: pd.DataFrame) -> pd.DataFrame:
                 {
                     "claim": one.claim,
                     "comparison": one.name,
-                    "expected": one.expected.value,
+                    "expected": one.expected,
                     "rows": rows,
                     "data": "; ".join(one.data),
                     "tests": f"{one.tests} minus {one.second_tests}" if one.second_tests else one.tests,
@@ -246,19 +174,3 @@ def compare_claims(results: pd.DataFrame) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(table)
-
-
-def overall_verdict(found: pd.Series) -> str:
-    """A claim's verdict from those of its comparisons, with their tally if they differ."""
-    if found.nunique() == 1:
-        return found.iloc[0]
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in found.value_counts(sort=False).items())
-    if "not all run" in set(found):
-        return f"not all run ({tally})"
-    return f"{'failed' if 'failed' in set(found) else 'unclear'} ({tally})"
-
-
-def verdicts(comparisons: pd.DataFrame) -> pd.DataFrame:
-    """A row for each claim: its verdict on all rows and on entailed rows."""
-    table = comparisons.groupby(["claim", "rows"]).verdict.agg(overall_verdict).unstack()
-    return table.loc[comparisons.claim.unique()].add_suffix(" rows").rename_axis(columns=None).reset_index()

@@ -2,29 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import nan
 
 import pandas as pd
-from scipy import stats
 
 from clutrr_lib.experiments.grids import CLASS_EPOCHS, CONTROL_REPLICATES, PAIRS, PAPER_EPOCHS, ROBUSTNESS
 from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.results import pool
 from clutrr_lib.replication.mac_cell import is_linear, mac_labels
-
-NEGLIGIBLE = 0.01  # a gain in accuracy too small to matter
-REPORTED = 0.136  # the distilled mean over the plain mean of Dong et al.'s Table 1, minus 1
-METHOD = f"""\
-A replicate has its own generated data, teacher and seed, and 2,000 test rows at k=3 with held-out patterns
-and templates. Its students train for the same number of epochs, and each keeps its best on validation. An
-effect is the mean, over replicates, of the difference in accuracy between two of those students. Its 95% t
-interval comes from the spread between replicates, so it covers the choice of stories and held-out patterns,
-the teacher and the luck of training. It does not cover the choice of templates, which all replicates share,
-and it is not corrected for the number of effects.
-
-A gain held if its interval lies above 0, and failed if it does not and lies below {NEGLIGIBLE}. The relative
-gain of {REPORTED:.1%} held if its interval lies above 0 and reaches that figure, and failed if it lies
-below it. Anything else is unclear. An effect gets no verdict until all its replicates are run."""
+from clutrr_lib.replication.verdicts import RELATIVE_GAIN, decide, interval
 
 
 @dataclass(frozen=True)
@@ -58,7 +43,7 @@ STUDENTS = {
     "plain, shared": _control(entities="shared"),
     "KD+CL, shared": _control("+KD+CL", entities="shared"),
 }
-HELPS, SIZE = "KD+CL helps", f"KD+CL gains {REPORTED:.1%} relative"
+HELPS, SIZE = "KD+CL helps", f"KD+CL gains {RELATIVE_GAIN} relative"
 CONTROL_QUESTIONS = {
     "Each loss helps the class-size student": [("KD+CL", "plain"), ("KD", "plain"), ("CL", "plain")],
     "Both losses are needed": [("KD+CL", "KD"), ("KD+CL", "CL")],
@@ -99,28 +84,8 @@ def _labels(results: pd.DataFrame) -> dict[str, str]:
     return mac_labels(results, [label for _, _, label in RUNS], REPLICATES)
 
 
-def interval(first: pd.Series, second: pd.Series, relative: bool = False) -> tuple[float, float, float]:
-    """The mean of paired differences, and the ends of its 95% t interval, which need two pairs."""
-    if first.empty:
-        return nan, nan, nan
-    effect, spread = (first - second).mean(), first - second
-    if relative:  # the delta method for a ratio of means
-        ratio = first.mean() / second.mean()
-        effect, spread = ratio - 1, (first - ratio * second) / second.mean()
-    half_width = stats.t.ppf(0.975, len(spread) - 1) * spread.sem()
-    return effect, effect - half_width, effect + half_width
-
-
-def verdict(low: float, high: float, relative: bool) -> str:
-    if relative:
-        return "failed" if high < REPORTED else "held" if low > 0 else "unclear"
-    if low > 0:
-        return "held"
-    return "failed" if high < NEGLIGIBLE else "unclear"
-
-
 def effects(results: pd.DataFrame) -> pd.DataFrame:
-    """A row for each effect, from a results table. METHOD gives the rules."""
+    """A row for each effect, from a results table. figures/verdict.md gives the rules."""
     accuracy = pool(results, ["preset", "data", "model"]).set_index(["preset", "data", "model"]).accuracy
     rows, recorded = [], _labels(results)
     for effect in EFFECTS:
@@ -130,6 +95,7 @@ def effects(results: pd.DataFrame) -> pd.DataFrame:
         ]
         pairs = pd.DataFrame(found, columns=["first", "second"], dtype=float).dropna()
         difference, low, high = interval(pairs["first"], pairs["second"], effect.relative)
+        expected = RELATIVE_GAIN if effect.relative else "gain that matters"
         is_complete = len(pairs) == len(effect.pairs)
         rows.append(
             {
@@ -144,7 +110,7 @@ def effects(results: pd.DataFrame) -> pd.DataFrame:
                 "difference": difference,
                 "low": low,
                 "high": high,
-                "verdict": verdict(low, high, effect.relative) if is_complete else "not all run",
+                "verdict": decide(expected, low, high) if is_complete else "not all run",
                 "linear_mac": any(is_linear(recorded[label]) for _, label, _ in effect.pairs),
             }
         )

@@ -1,4 +1,4 @@
-"""The distillation experiment's effects as a forest plot, or as a table."""
+"""Differences with their intervals, as a forest plot or as a table."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -14,6 +14,10 @@ CAPTION = (
     "The effects of distillation: mean differences in accuracy at k=3 between paired students, with 95% t "
     "intervals over replicates, whose number is in brackets. Each replicate has its own data, teacher and "
     "seed, and 2,000 test rows. Blue squares are at the paper's size; orange circles are a small lstm-attn."
+)
+VERDICT_CAPTION = (
+    "The papers' claims on the released test rows: paired differences in accuracy, with 95% intervals over "
+    "seeds, which do not cover the choice of rows. In brackets: the published difference."
 )
 LINEAR = "A dagger marks what rests on a linear MAC cell, simpler than the papers'."
 
@@ -61,6 +65,17 @@ def table(effects: pd.DataFrame) -> Sheet:
             cells = Cell(f"{row.replicates} of {row.planned}"), interval_cell(row), Cell("", row.verdict)
             rows.append(Row(name_of(row), cells))
     return Sheet("Effect", ["Replicates", "Difference [95%]", "Verdict"], rows)
+
+
+def verdict_table(comparisons: pd.DataFrame) -> Sheet:
+    rows = []
+    for claim, part in comparisons.groupby("claim", sort=False):
+        rows.append(Row(claim))
+        for row in part.itertuples():
+            published = "" if pd.isna(row.published) else f" ({row.published:+.3f})".replace("-", "−")
+            cells = interval_cell(row)._replace(published=published), Cell("", row.verdict)
+            rows.append(Row(row.comparison, cells))
+    return Sheet("Comparison", ["Difference [95%]", "Verdict"], rows)
 
 
 def interval_cell(row: pd.Series) -> Cell:

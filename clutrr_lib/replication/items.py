@@ -1,6 +1,6 @@
 """The figures and tables of accuracies: which models, data and tests each shows, and the numbers in it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import pandas as pd
@@ -10,7 +10,7 @@ from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.results import pool
 from clutrr_lib.models.settings import LOSS_WEIGHTS, Settings
 from clutrr_lib.replication.claims import published_on_our_data
-from clutrr_lib.replication.mac_cell import as_planned, is_linear, mac_labels
+from clutrr_lib.replication.mac_cell import WITH_LINEAR, as_planned, is_linear, stands_for
 
 Tests = list[tuple[int, str]]  # each is a length and a noise
 
@@ -165,6 +165,7 @@ TABLES = [
         ["shared-entities"],
     ),
 ]
+ITEMS = {item.name: item for item in CURVES + TABLES}
 
 
 def trained_on(data: str) -> str:
@@ -189,19 +190,12 @@ def planned() -> dict[tuple[str, str], set[int]]:
     return seeds
 
 
-def on_recorded_cell(item: Item, runs: pd.DataFrame) -> Item:
-    return with_models(item, list(mac_labels(runs, item.models, item.tests).values()))
-
-
 def best_in_each_role(item: Item, runs: pd.DataFrame) -> dict[str, str]:
     """The headline figure's models, each with its role."""
-    scores = pool(rows_of(item, runs), ["model", "seed"]).groupby("model").accuracy.mean()
+    rows = on_its_tests(item, runs[runs.model.isin(item.models)])
+    scores = pool(rows, ["model", "seed"]).groupby("model").accuracy.mean()
     present = {role: scores[scores.index.map(as_planned).isin(models)] for role, models in ROLES.items()}
     return {best.idxmax(): role for role, best in present.items() if len(best)}
-
-
-def with_models(item: Item, models: list[str]) -> Item:
-    return replace(item, models=list(dict.fromkeys(models)))
 
 
 def on_its_tests(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
@@ -209,14 +203,9 @@ def on_its_tests(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs.set_index(["data", "k", "noise"]).index.isin(tests)]
 
 
-def rows_of(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
-    """The part of the results table that an item shows."""
-    return on_its_tests(item, runs[runs.model.isin(item.models)])
-
-
 def cells(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each data set, model and test: the mean and spread over seeds, or NaN if it was not run."""
-    key, rows = ["data", "model", "k", "noise"], rows_of(item, runs)
+    key, rows = ["data", "model", "k", "noise"], runs[runs.model.isin(item.models)]
     wanted = [(d, model, *test) for d in item.tests for model in item.models for test in item.tests[d]]
     ours = pool(rows, [*key, "inputs", "supervision", "seed"]).groupby(key)
     table = ours.agg(
@@ -234,10 +223,10 @@ def cells(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
         majority=("majority", "first"),
     ).reindex(pd.MultiIndex.from_tuples(wanted, names=key))
     table["seeds"] = table.seeds.fillna(0).astype(int)
-    # The linear MAC stands in for the papers', unless the item shows both.
-    stands_for = {m: m if as_planned(m) in item.models else as_planned(m) for m in item.models}
-    theirs = [(data, stands_for[model], *test) for data, model, *test in wanted]
-    table.insert(3, "seeds_planned", [len(planned().get(cell[:2], ())) for cell in theirs])
+    in_papers = stands_for(item.models)
+    theirs = [(data, in_papers[model], *test) for data, model, *test in wanted]
+    seeds_planned = [len(planned().get((data, in_papers[model]), ())) for data, model, _, _ in table.index]
+    table.insert(3, "seeds_planned", seeds_planned)
     table.insert(0, "status", ["run" if seeds else "not run" for seeds in table.seeds])
     table["published"] = published_on_our_data(item.source).set_index(key).accuracy.reindex(theirs).to_numpy()
     return table.astype({"rows": "Int64", "entailed_rows": "Int64"}).reset_index()
@@ -246,7 +235,5 @@ def cells(item: Item, runs: pd.DataFrame) -> pd.DataFrame:
 def coverage(table: pd.DataFrame) -> str:
     """How many of the planned runs behind some cells exist."""
     runs = table.groupby(["data", "model"])[["seeds", "seeds_planned"]].min()
-    runs = runs[runs.seeds_planned > 0]
-    done = runs.min(axis=1)
-    linear = ", with the linear `mac`" if any(map(is_linear, table.model)) else ""
-    return f"{done.sum()} of {runs.seeds_planned.sum()} runs{linear}"
+    linear = WITH_LINEAR if any(map(is_linear, table.model)) else ""
+    return f"{runs.min(axis=1).sum()} of {runs.seeds_planned.sum()} runs{linear}"

@@ -1,12 +1,13 @@
 """Where the runs of the papers' MAC are not all there, an item rests on the linear cell, and says so."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
 from clutrr_lib.experiments.labels import as_linear
 
 NOTE = "Runs marked linear have a simpler MAC cell than the papers'."
+WITH_LINEAR = ", with the linear `mac`"
 
 
 def mac_labels(runs: pd.DataFrame, labels: Iterable[str], data: Iterable[str]) -> dict[str, str]:
@@ -29,3 +30,13 @@ def is_linear(label: str) -> bool:
 def as_planned(label: str) -> str:
     """The label under which the papers and the grids have a run."""
     return label.removesuffix(" (linear)")
+
+
+def stands_for(labels: Collection[str]) -> dict[str, str]:
+    """The linear MAC takes the place of the papers', with its style and numbers, unless both are shown."""
+    return {label: label if as_planned(label) in labels else as_planned(label) for label in labels}
+
+
+def without_brackets(label: str) -> str:
+    """Narrower, for the side of a table, and fit to stand before a note in brackets."""
+    return label.replace(" (linear)", ", linear")

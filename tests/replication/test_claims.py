@@ -6,7 +6,7 @@ import pytest
 
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.results import table
-from clutrr_lib.replication import claims
+from clutrr_lib.replication import claims, verdicts
 
 NOISY = {"06b8f2a1": "supporting", "523348e6": "irrelevant", "d83ecc3e": "disconnected"}
 HELPS = claims.Comparison("It helps", [("mac+KD+CL", "mac")], list(NOISY), claims.OWN_NOISE)
@@ -35,21 +35,17 @@ def judge(monkeypatch):
     return lambda records: list(claims.compare_claims(table(records)).itertuples())
 
 
-def pairs(a, b, data):
-    return pd.DataFrame({"a": a, "b": b, "model": "m", "data": data}).set_index(["model", "data"])
-
-
 def test_one_cell_gives_the_paired_t_interval():
     half = 4.303 * 0.02 / 3**0.5
-    found = claims.estimate(pairs([0.52, 0.64, 0.46], [0.5, 0.6, 0.4], "x"))
+    found = verdicts.interval(pd.Series([0.52, 0.64, 0.46]), pd.Series([0.5, 0.6, 0.4]))
     assert found == pytest.approx((0.04, 0.04 - half, 0.04 + half), abs=1e-4)
 
 
 @pytest.mark.parametrize(("relative", "truth"), [(False, 0.05), (True, 0.1)])
 def test_intervals_cover_the_truth_with_unequal_seeds(relative, truth):
-    rng, data = np.random.default_rng(0), list("xxxxyy")
+    rng, data = np.random.default_rng(0), pd.Series(list("xxxxyy"))
     means = np.array([[0.7] * 4 + [0.4] * 2, [0.6] * 4 + [0.4] * 2])
-    found = [claims.estimate(pairs(*rng.normal(means, 0.02), data), relative) for _ in range(200)]
+    found = [verdicts.interval(*map(pd.Series, rng.normal(means, 0.02)), relative, data) for _ in range(200)]
     assert 0.9 <= np.mean([low < truth < high for _, low, high in found]) <= 0.99
 
 
@@ -96,15 +92,14 @@ def test_the_other_expectations(expected, held, unclear, failed):
 
 def test_the_published_gain_is_the_papers_own():
     found = claims.compare_claims(table([]))
-    assert found[found.expected == "13.6%"].published.iloc[0] == pytest.approx(claims.REPORTED, abs=5e-4)
-    assert set(claims.verdicts(found)["all rows"]) == {"not run"}
+    assert found[found.expected == "13.6%"].published.iloc[0] == pytest.approx(verdicts.REPORTED, abs=5e-4)
+    assert set(found.verdict) == {"not run"}
 
 
 def test_a_claim_holds_only_if_all_its_comparisons_do():
-    found = {"a": ["held", "held"], "b": ["held", "not run"], "c": ["held", "failed"]}
-    rows = pd.DataFrame([{"claim": c, "rows": "all", "verdict": v} for c in found for v in found[c]])
+    found = [["held", "held"], ["held", "not run"], ["held", "failed"]]
     wanted = ["held", "unclear (1 held, 1 not run)", "failed (1 held, 1 failed)"]
-    assert claims.verdicts(rows)["all rows"].tolist() == wanted
+    assert [verdicts.overall_verdict(pd.Series(claim)) for claim in found] == wanted
 
 
 def test_the_small_released_tests_give_distillation_no_verdict():

@@ -20,8 +20,9 @@ from clutrr_lib.experiments.results import table
 from clutrr_lib.experiments.sweeps.plan import plan
 from clutrr_lib.kinship.solver import VERDICTS, solve
 from clutrr_lib.replication import audit_counts, claims, diagrams, figures, items, pages, sheets
-from clutrr_lib.replication.figures import ITEMS
+from clutrr_lib.replication.items import ITEMS
 from clutrr_lib.replication.printing import TALLEST, WIDTHS
+from clutrr_lib.replication.rendering import NAMES, render
 from clutrr_lib.replication.text import as_csv
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +47,7 @@ def record(data, label, seed, correct, preset="paper", key=""):
 
 def rendered(name, records, models=None, width=None, rows="all"):
     results = records if isinstance(records, pd.DataFrame) else table(records)
-    return figures.render(name, results, models, width, rows)
+    return render(name, results, models, width, rows)
 
 
 def legend(figure):
@@ -147,14 +148,15 @@ def test_a_users_names_stay_text(tmp_path):
     for suffix in figures.SUFFIXES:
         found.write(tmp_path / f"item{suffix}")
     assert legend(found.figure)[:5] == names and ",'=1+1," in (tmp_path / "item.csv").read_text()
-    (tmp_path / "all.tex").write_text(figures.DOCUMENT.replace("FLOATS", r"\onecolumn\noindent\input{item}"))
+    document = (pages.TEMPLATES / "all.tex.in").read_text()
+    (tmp_path / "all.tex").write_text(document.replace("$floats", r"\onecolumn\noindent\input{item}"))
     pdflatex(tmp_path, "all.tex")
     assert pages.overall(results).model.tolist()[:2] == [r"\$\\frac\$", "=1+1"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("width", WIDTHS)
-@pytest.mark.parametrize("name", figures.NAMES)
+@pytest.mark.parametrize("name", NAMES)
 def test_every_item_is_drawn_at_its_printed_size_with_no_title(ours, name, width):
     found = rendered(name, ours, width=width)
     if (name, width) in [("dong_table2", "column"), ("verdict", "column")]:
@@ -223,6 +225,29 @@ def test_an_item_says_when_it_rests_on_the_linear_mac():
         assert (
             set(judged.comparison) == {f"mac+KD+CL{suffix} - mac{suffix}"} and judged.published.notna().any()
         )
+
+
+def test_models_asked_for_by_name_all_get_one_mac_cell():
+    labels = ["mac", "mac (linear)", "mac+KD+CL (linear)"]
+    runs = [record("089907f8", label, 0, lambda k: 20) for label in labels]
+    alone = rendered("sinha_figure5", runs, ["mac+KD+CL"])
+    assert set(alone.numbers.model) == {"mac+KD+CL (linear)"} and not alone.left_out
+    keys = legend(rendered("dong_figure2", runs, ["mac", "mac+KD+CL"]).figure)
+    assert keys[:4] == ["mac (linear)", "mac, published", "mac+KD+CL (linear)", "mac+KD+CL, published"]
+    assert set(rendered("sinha_figure5", runs, ["mac", "mac (linear)"]).numbers.model) == set(labels[:2])
+
+
+def test_the_widest_table_fits_on_a_page_with_the_linear_mac():
+    item = ITEMS["dong_table2"]
+    labels = [f"{model} (linear)" if model.startswith("mac") else model for model in item.models]
+    runs = [
+        record(data, label, seed, lambda k: 50) for data in item.tests for label in labels for seed in (0, 1)
+    ]
+    assert "mac+KD+CL, linear &" in sheets.latex(rendered("dong_table2", runs).sheet, WIDTHS["page"])
+
+
+def test_the_verdict_says_which_rows_it_counts():
+    assert "entailed" in rendered("verdict", [], rows="entailed").caption
 
 
 @pytest.mark.parametrize("name", ["sound", "beyond_paths"])
