@@ -111,6 +111,7 @@ def test_a_stored_checkpoint_trains_on_as_it_would_have(expected, interrupt):
         pytest.skip("its optimizer had an empty group")
     # A folder belongs to the code that began it, so begin a new one.
     begun = interrupt("lstm-attn", data, after=0, out="again", **UNFINISHED)
+    checkpoint["code"] = ""
     checkpoint["key"] = json.loads(Path("again/started.json").read_text())["key"]
     torch.save(checkpoint, "again/checkpoint-0.pt")
     run = cl.train("lstm-attn", data, out="again", resume=True, **UNFINISHED)

@@ -18,7 +18,7 @@ from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.labels import make_label
 from clutrr_lib.experiments.record import Record, about_data, data_details
 from clutrr_lib.models.configure import changed, configure
-from clutrr_lib.models.contract import declared, is_trained
+from clutrr_lib.models.contract import declared, is_trained, model_class
 from clutrr_lib.models.registry import built_in_name, name_of, place_of
 from clutrr_lib.models.settings import Settings
 from clutrr_lib.storage import digest, files_in
@@ -102,5 +102,12 @@ def _supervision(cls: Any, settings: Settings, teacher: Mapping[str, Any] | None
         given.append("answers")
     if teacher and (settings.kd_weight or settings.mi_weight):
         given.append(f"{teacher['inputs']} teacher")
-    given += [name for name in ("facts", "proofs") if declared(cls, f"trains_on_{name}")]
+    through_teacher = teacher["supervision"] if teacher else ""
+    given += [name for name in ("facts", "proofs") if _is_taught(cls, name) or name in through_teacher]
     return " + ".join(given)
+
+
+def _is_taught(cls: Any, name: str) -> bool:
+    """Whether it trains on facts or proofs, itself or through the model that it builds on."""
+    base = declared(cls, "builds_on")
+    return declared(cls, f"trains_on_{name}") or bool(base) and _is_taught(model_class(base), name)

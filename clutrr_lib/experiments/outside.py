@@ -34,8 +34,10 @@ def record_answers(
     ids = [id for id, _ in keyed_tests(data)]
     marked, label = mark(data, [answers.get(id) for id in ids]), name
     rows = marked.answer.count()
-    marked["answer"] = marked.answer.where([id in answers for id in ids])
+    was_asked = [id in answers for id in ids]
+    marked["answer"] = marked.answer.where(was_asked)
     if (asked := marked.answer.count()) < rows:  # a part must not pass for the whole, in any table or legend
+        marked["correct"] = marked.correct.astype("boolean").where(was_asked)
         label = f"{name} ({asked:,} of {rows:,} rows)"
         warnings.warn(
             f"Only {asked:,} of {rows:,} test rows have a reply. The score is of those alone.", stacklevel=3

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 ABOUT = ["model", "inputs", "supervision", "preset", "seed", "data", "fingerprint", "train_k", "train_noise"]
 DIGESTS = ["code", "version", "key"]  # see Record
-REDO = "Delete it, and run its sweep again."
+REDO = "Move it away, and if it was a record, run its sweep again."
 
 HERE = Path(__file__).parent
 # A wheel carries a copy of figures/results.
@@ -94,8 +94,9 @@ def flatten(runs: Iterable[Any]) -> list[Any]:
 
 def read_records(folder: Path) -> list[Record]:
     """Those of a sweep's folder, of a run's, or of a folder of runs."""
-    is_a_run = (folder / "run.json").exists()
-    paths = [folder / "run.json"] if is_a_run else [*folder.glob("[!.]*.json"), *folder.glob("*/run.json")]
+    is_a_run = (folder / "run.json").exists() or (folder / "started.json").exists()
+    patterns = ["run.json"] if is_a_run else ["[!.]*.json", "*/run.json"]
+    paths = [path for pattern in patterns for path in folder.glob(pattern)]
     return [read_record(path, REDO) for path in sorted(paths)]
 
 

@@ -85,10 +85,11 @@ def checkpoints(folder: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The state of one restart after an epoch. Only a run with the same key can go on from it."""
+    """The state of one restart after an epoch. Only a run with the same key and code goes on from it."""
 
     folder: Path
     key: str
+    code: str
     restart: int
     resume: bool
 
@@ -100,7 +101,7 @@ class Checkpoint:
         for path in checkpoints(self.folder):
             if int(path.stem.partition("-")[2]) > self.restart:  # left by a run that was not resumed
                 path.unlink()
-        write_tensors(self.path, state | {"key": self.key})
+        write_tensors(self.path, state | {"key": self.key, "code": self.code})
 
     def read(self) -> dict[str, Any] | None:
         if not (self.resume and self.path.exists()):
@@ -109,7 +110,7 @@ class Checkpoint:
         state = read_tensors(self.path, advice)
         if state.get("key") != self.key:
             raise ClutrrError(f"{self.path} belongs to another run. {advice}")
-        return state
+        return state if state.get("code") == self.code else None
 
 
 # Folders
@@ -122,9 +123,9 @@ def folder_for(record: Mapping[str, Any], out: str | Path | None) -> Path:
 
 def owner(folder: Path) -> dict[str, Any]:
     """The `key` and `code` of the run that was begun last here, from the first file whole enough to tell."""
-    for name, read in [("started.json", read_json), ("run.json", read_json), ("weights.pt", read_tensors)]:
+    for name in ("started.json", "run.json", "weights.pt", "checkpoint-0.pt"):
         with suppress(DamagedFile):
-            content = read(folder / name)
+            content = (read_json if name.endswith(".json") else read_tensors)(folder / name)
             return {"key": content.get("key"), "code": content.get("code")}
     return {"key": None, "code": None}
 

@@ -135,7 +135,7 @@ def _learn(
             check_storable(network)
 
             trainer = Trainer(network, Objective(settings, answers, taught, sample), settings)
-            checkpoint = store.Checkpoint(folder, record["key"], restart, resume)
+            checkpoint = store.Checkpoint(folder, record["key"], record["code"], restart, resume)
             title = record["label"] if progress else None
             epochs = fit(trainer, training, validation, held_out_answers, seed, checkpoint, title)
         history += [row | {"restart": restart} for row in epochs]
@@ -167,11 +167,12 @@ def _base_network(cls: Any, data: Dataset, record: Record, resume: bool, progres
     """The trained network that this one builds on. One of ours is not trained twice."""
     if not (base := declared(cls, "builds_on")):
         return None
-    resume = resume or built_in_name(model_class(base)) is not None
-    preset, seed, device = record["preset"], record["seed"], record["settings"]["device"]
-    return train(
-        base, data, preset=preset, seed=seed, resume=resume, progress=progress, device=device
-    ).network
+    options: dict[str, Any] = {"preset": record["preset"], "seed": record["seed"], "progress": progress}
+    if built_in_name(model_class(base)):
+        options["resume"] = True
+    else:
+        options |= {"resume": resume, "version": record["code"]}
+    return train(base, data, device=record["settings"]["device"], **options).network
 
 
 def _mind_earlier_runs(folder: Path, is_users_folder: bool) -> None:
@@ -179,7 +180,7 @@ def _mind_earlier_runs(folder: Path, is_users_folder: bool) -> None:
         advice = "Load it with resume=True or --resume, or choose another folder."
         raise ClutrrError(f"{folder} holds a finished run of this call. {advice}")
     if store.checkpoints(folder):
-        advice = "To continue it instead, interrupt within the first epoch, and give resume=True or --resume."
+        advice = "resume=True or --resume would have continued it."
         warnings.warn(f"Starting afresh, though {folder} holds an unfinished run. {advice}", stacklevel=3)
 
 

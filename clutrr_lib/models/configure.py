@@ -44,11 +44,20 @@ def build(model: str | type, vocabulary: list[str], settings: Settings, own: Map
     cls = model_class(model)
     defaults, arguments = own_defaults(cls), {}
     for name, value in own.items():
-        check_choice(f"setting of {cls.__name__}:", name, defaults)
+        if name not in defaults:
+            raise ClutrrError(
+                f"The run has the setting {name}. Give {cls.__name__}.__init__ that, or **kwargs."
+            )
         if not _is_plain(defaults[name]) or value != _as_json(defaults[name]):
             was_tuple = isinstance(defaults[name], tuple) and isinstance(value, list)
             arguments[name] = tuple(value) if was_tuple else value
-    return cls(vocabulary, settings, **arguments)
+    network = cls(vocabulary, settings, **arguments)
+    for name in ("inputs", "trains_on_answers", "trains_on_facts", "trains_on_proofs"):
+        if getattr(network, name, False) != getattr(cls, name, False):  # tables report the class's
+            raise ClutrrError(
+                f"{cls.__name__} changes `{name}` in __init__. Declare it in a class of its own."
+            )
+    return network
 
 
 def own_defaults(cls: type) -> dict[str, Any]:

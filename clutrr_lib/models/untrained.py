@@ -34,8 +34,6 @@ class Majority(Untrained):
 class Counting(Untrained):
     """The usual answer for the chain's sum of generations and its last person's gender."""
 
-    gets_chain = True  # unlike a network, it is told which facts are the chain
-
     def answer(self, puzzle: Puzzle, tally: dict[str, Any]) -> str:
         return shortcuts.counted(_with_facts(puzzle), tally)
 

@@ -6,15 +6,17 @@ from typing import Any
 
 from clutrr_lib.data.puzzle import Puzzle
 from clutrr_lib.models.contract import declared
+from clutrr_lib.models.untrained import Counting
 
 
 def visible(model: Any, puzzles: Sequence[Puzzle], training: bool = False) -> list[Puzzle]:
-    """The puzzles with only the side that a class or a network declares, their ids and their questions.
+    """The puzzles with only the side that a model declares, their ids and their questions.
 
     Rows that are being trained on also keep what it declares that it trains on.
     """
     taught = [name for name in ("answers", "facts", "proofs") if declared(model, f"trains_on_{name}")]
-    inputs, gets_chain = getattr(model, "inputs", "text"), getattr(model, "gets_chain", False)
+    inputs = getattr(model, "inputs", "text")
+    gets_chain = isinstance(model, Counting)  # our shortcut is told which facts are the chain
     return [_stripped(puzzle, inputs, gets_chain, taught if training else []) for puzzle in puzzles]
 
 

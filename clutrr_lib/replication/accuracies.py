@@ -140,6 +140,8 @@ def _legend_keys(
         is_published = rows.published.notna().any()
         if rows.seeds.any() or is_published and not published_alongside:
             name = f"{mac_cell.without_brackets(model)} ({', '.join(notes)})" if notes else model
+            if is_published and not published_alongside:  # one key serves both panels
+                name = name.replace("(linear)", "(ours linear)")
             keys[name] = Line2D([], [], **looks[model])
         if is_published and published_alongside:
             name = f"{mac_cell.as_planned(model)}, published"

@@ -97,6 +97,7 @@ def _chart(
     for panel, (heading, rows) in zip(axes, panels, strict=True):
         ours = summary.measured(rows, x, entailed)
         theirs = summary.published_for(rows, x) if published else []
+        looks = {curve.model: style.style(curve.model) for curve in theirs} | looks
         marks = [(curve, looks[curve.model] | _own_look(curve, rows)) for curve in ours + theirs]
         (_lines if x == "k" else _dots)(panel, rows, marks)
         style.tidy(panel, "accuracy on entailed rows" if entailed else "accuracy")
@@ -151,7 +152,7 @@ def _lines(ax: Axes, rows: pd.DataFrame, marks: list[tuple[Curve, dict[str, Any]
 
 def _dots(ax: Axes, rows: pd.DataFrame, marks: list[tuple[Curve, dict[str, Any]]]) -> None:
     noises = sorted(rows.noise.unique(), key=lambda noise: (*NOISES, noise).index(noise))
-    models = list(rows.model)
+    models = [curve.model for curve, _ in marks]
     marks = sorted(marks, key=lambda mark: models.index(mark[0].model))  # published numbers beside ours
     for i, ((_, points, paper), look) in enumerate(marks):
         at = points.noise.map(noises.index) + (i - (len(marks) - 1) / 2) * min(0.16, 0.8 / len(marks))

@@ -111,7 +111,9 @@ def published_for(rows: pd.DataFrame, x: str) -> list[Curve]:
     if first.data in RELEASES and (first.data in ROBUSTNESS.values()) == (x == "k"):
         return []  # the papers' curves are of two releases, and their tables of the other four
     known = known[(known.train_k == first.train_k) & (known.train_noise == first.train_noise)]
-    known = known[known.model.isin(rows.model) & known.noise.isin(rows.noise)]
+    # The papers' model stands beside our linear MAC too, and beside each split's curve.
+    models = rows.model.str.replace(r" \((linear|split=.*)\)", "", regex=True)
+    known = known[known.model.isin(models) & known.noise.isin(rows.noise)]
     known = known[known.k.isin(rows.k) if x == "k" else known.k.isna()].sort_values("k", kind="stable")
     # A paper may give a model in several tables: take the fullest.
     return [

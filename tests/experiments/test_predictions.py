@@ -56,6 +56,7 @@ def test_an_empty_prediction_is_wrong_and_a_row_never_asked_is_left_out(small):
     with pytest.warns(match="1 of 2 predictions are empty"), pytest.warns(match="Only 2 of 20"):
         run = cl.from_predictions(small, {right.id: right.answer, empty.id: None}, "mine")
     assert (run.label, run.accuracy) == ("mine (2 of 20 rows)", {"1.2_test": 0.5})
+    assert run.predictions.correct.mean() == run.overall == 0.5
     assert cl.paired_test(cl.train("solver", small), run).rows == len(cl.workbench(small, run).rows) + 1 == 2
 
 

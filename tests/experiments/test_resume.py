@@ -134,6 +134,34 @@ def test_a_fresh_start_that_is_resumed_takes_no_restart_from_the_run_before(smal
     assert losses(resumed) == losses(cl.train(define(-1), small, **options))
 
 
+def test_a_checkpoint_from_before_an_edit_is_never_continued(small, interrupt):
+    options = SMOKE | {"epochs": 2}
+    interrupt(define(), small, after=1, **options)
+    with pytest.warns(match="unfinished"):
+        interrupt(define(-1), small, after=0, **options)
+    resumed = cl.train(define(-1), small, resume=True, **options)
+    assert losses(resumed) == losses(cl.train(define(-1), small, **options))
+
+
+def test_a_new_version_trains_the_model_that_it_builds_on_again(small):
+    def built_on(base):
+        return type("Top", (define(),), {"builds_on": base, "start_from": lambda self, trained: None})
+
+    bases = define(), define(-1), define(-1)
+    for base, version in zip(bases, ["v1", "v2", "v2"], strict=True):
+        cl.train(built_on(base), small, version=version, resume=True, **SMOKE)
+    assert [base.steps for base in bases] == [1, 1, 0]
+
+
+def test_a_dry_run_does_not_join_an_edited_model_to_the_old_curve(small, tmp_path):
+    options, edited = SMOKE | {"data": small, "out": tmp_path / "out"}, define(-1)
+    cl.sweep("sound", models=[define()], seeds=1, **options)
+    cl.sweep("sound", models=[edited], resume=True, dry_run=True, **options)
+    with pytest.warns(match="afresh"):
+        cl.sweep("sound", models=[edited], seeds=[1], **options)
+    assert cl.results(tmp_path / "out", ours=False).model.nunique() == 2
+
+
 def test_a_finished_run_in_your_folder_is_never_replaced(small, tmp_path):
     first = cl.train(define(), small, out=tmp_path / "run", **SMOKE)
     for options in ({}, {"seed": 1, "resume": True}, {"version": "v2"}):
@@ -262,7 +290,21 @@ def test_each_model_file_gets_its_own_neighbours_as_they_are_now(small, tmp_path
     runs = [cl.train(model, small, **SMOKE) for model in models]
     runs.append(cl.train(write("a", 10), small, **SMOKE))
     assert [set(run.predict(small.test)) for run in runs] == [{cl.WORDS[i]} for i in (0, 1, 10)]
+    (tmp_path / "a" / "parts" / "answer.py").write_text("WORD = 1 + 1")
+    with pytest.raises(AssertionError):  # the model's own, which has seen the edit
+        cl.train(models[0], small, **SMOKE)
     assert sys.path == path and sys.modules["layers"] is np
+
+
+def test_a_file_that_is_edited_during_a_sweep_adds_no_seed_to_its_curve(small, tmp_path):
+    edit = (
+        "def train(self, mode=True):\n        open(__file__, 'a').write('# an edit\\n')\n        return self"
+    )
+    (tmp_path / "m.py").write_text(f"from clutrr_lib.models.gnn import GIN\nclass M(GIN):\n    {edit}\n")
+    report = cl.sweep(
+        "sound", models=[f"{tmp_path}/m.py:M"], data=small, seeds=2, out=tmp_path / "out", **SMOKE
+    )
+    assert list(report.status) == ["done", "failed"] and "model's file" in report.error[1]
 
 
 def test_the_commands_resume_and_take_a_version(small, tmp_path, monkeypatch, capsys, interrupt):

@@ -82,3 +82,24 @@ def test_what_is_declared_is_there_for_training_rows_alone_and_tables_say_so(sma
     assert set(cl.compare(run).supervision) == {said}
     label = cl.plot_generalization(run).axes[0].lines[0].get_label()
     assert given == "answers" or given in label
+
+
+@pytest.mark.parametrize("change", [{"inputs": "graph"}, {"trains_on_proofs": True}])
+def test_an_instance_cannot_declare_more_than_its_class(small, change):
+    class Sly(spy(inputs="text")):
+        def __init__(self, vocabulary, settings):
+            super().__init__(vocabulary, settings)
+            vars(self).update(change)
+
+    with pytest.raises(cl.ClutrrError, match=next(iter(change))):
+        cl.train(Sly, small, **SMOKE)
+
+
+def test_what_a_base_or_a_teacher_was_taught_is_said_too(small):
+    taught = spy(inputs="text", trains_on_proofs=True)
+    top = cl.train(spy(inputs="text", builds_on=taught, start_from=lambda *_: None), small, **SMOKE)
+    student = cl.train("lstm-mean", small, teacher=top, mi_weight=0, **SMOKE)
+    assert list(cl.compare(top, student).supervision.unique()) == [
+        "answers + proofs",
+        "answers + text teacher + proofs",
+    ]

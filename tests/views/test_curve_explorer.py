@@ -39,6 +39,14 @@ def test_train_adds_one_curve_on_the_data_in_view(data, run, tmp_path):
     assert curves(explorer)["counting"] == list(run.accuracy.values())
 
 
+def test_a_model_is_trained_beside_predictions_whose_training_is_unknown(data):
+    mine = cl.from_predictions(data, ["son"] * len(data.test), "mine")
+    explorer = cl.curve_explorer(mine, data=data, preset="smoke")
+    explorer.models.value = ["mine", "counting", "solver"]
+    explorer.train.click()
+    assert explorer.error.value == "" and {"mine", "counting", "solver"} < set(curves(explorer))
+
+
 def test_a_model_of_another_size_says_so(data):
     explorer = cl.curve_explorer(cl.train("counting", data, preset="paper"), data=[data], preset="smoke")
     explorer.models.value = ["counting", "solver"]

@@ -51,6 +51,13 @@ def test_two_splits_of_one_length_are_two_curves():
     assert sum("mac (split=" in (trace.name or "") for trace in cl.curve_explorer(table).figure.data) == 2
 
 
+def test_the_linear_mac_is_drawn_beside_the_published_one():
+    table = results({"model": "mac (linear)"})
+    for plot in (cl.plot_generalization, cl.plot_robustness):
+        assert "mac, published (Sinha 2019)" in lines(plot(table, published=True).axes[0])
+    assert "mac, published (Sinha 2019)" in [trace.name for trace in cl.curve_explorer(table).figure.data]
+
+
 def test_curve_floor_and_shading():
     table = results({"k": 4, "correct": 20}, {})
     [ax] = cl.plot_generalization(table).axes

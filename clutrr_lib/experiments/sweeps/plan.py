@@ -20,6 +20,7 @@ from clutrr_lib.experiments.results import is_ours
 from clutrr_lib.experiments.store import DamagedFile, read_json
 from clutrr_lib.models.configure import changed, own_defaults
 from clutrr_lib.models.contract import model_class
+from clutrr_lib.models.model_files import source_of
 from clutrr_lib.models.registry import built_in_name, name_of, place_of
 from clutrr_lib.models.settings import LOSS_WEIGHTS, TYPES, Settings
 from clutrr_lib.storage import digest
@@ -101,9 +102,8 @@ def choose_versions(jobs: list[Job], version: str | None, folder: Path, resume: 
         warnings.warn(
             f"{folder} has a sweep of {again[0]} already, and this one starts afresh. {advice}", stacklevel=3
         )
-    return {
-        place_of(cls): definition_of(cls, earlier.get(place_of(cls)) if resume else None) for cls in users
-    }
+    resumed = earlier if resume else {}
+    return {place_of(cls): resumed.get(place_of(cls)) or definition_of(cls) for cls in users}
 
 
 def swept_versions(folder: Path) -> dict[str, str]:
@@ -133,7 +133,7 @@ def describe_job(job: Job, preset: str, version: str | None) -> Plan:
     shown = {name: value for name, value in different.items() if name not in LOSS_WEIGHTS}
     if teacher and teacher["inputs"] == "text":
         shown["teacher"] = teacher["model"]
-    return about | {"label": make_label(about["model"], shown, settings)}
+    return about | {"label": make_label(about["model"], shown, settings), "source": source_of(cls)}
 
 
 def find_records(plans: list[Plan], folder: Path) -> list[Record | None]:

@@ -92,10 +92,9 @@ def _train(job: Job, plan: Plan, data: Dataset, resume: bool) -> dict[str, Any]:
     options: dict[str, Any] = {"preset": plan["preset"], "progress": False}
     with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* ended near the majority floor")  # the sweep says so, once
-        if describe_job(job, plan["preset"], version)["version"] != plan["version"]:
-            raise ClutrrError(
-                "This worker's library, packages or model are not those that the sweep began with."
-            )
+        here = describe_job(job, plan["preset"], version)
+        if (here["version"], here["source"]) != (plan["version"], plan["source"]):
+            raise ClutrrError("The model's file, or this worker's library, is not what the sweep began with.")
         teacher = None
         if job.distilled:  # its first student trains it, and the others find it in the cache
             its = job.teacher_job

@@ -115,6 +115,9 @@ def curve_explorer(
                 run = train_one(model, puzzles, preset=preset, seed=seed, resume=True)
                 parts = [panel.results, summary.as_table(run).assign(data=view.name)]
                 panel.results = pd.concat([part for part in parts if len(part)], ignore_index=True)
+                if not view.train_k:  # predictions whose training is unknown move in beside the run
+                    panel.results = summary.as_table(panel.results)
+                    panel.train_k.value = panel.results.train_k[panel.results.data == view.name].iloc[0]
                 notes.append(run.record.get("warning") or "")
             outcome = f"Trained {', '.join(models)}. {' '.join(notes)}"
         except KeyboardInterrupt:
