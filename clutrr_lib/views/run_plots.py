@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from clutrr_lib.errors import ClutrrError
 from clutrr_lib.experiments.labels import labels_apart, make_label
+from clutrr_lib.experiments.record import run_id
 from clutrr_lib.experiments.results import flatten
 from clutrr_lib.kinship.relations import WORDS
 from clutrr_lib.views import summary
@@ -55,7 +56,7 @@ def _history_names(runs: list[Any]) -> list[str]:
     records = [run.record for run in runs]
     labels = labels_apart(records, also=("seed", "data"))
     return [
-        make_label(label, {"version": record["key"][:6]}) if labels.count(label) > 1 else label
+        make_label(label, {"version": run_id(record)[:6]}) if labels.count(label) > 1 else label
         for label, record in zip(labels, records, strict=True)
     ]
 

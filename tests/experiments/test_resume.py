@@ -97,6 +97,7 @@ def test_two_definitions_are_two_curves_unless_they_share_a_version(small):
     assert list(curves().values()) == [2, 2]
     assert curves(version="v1") == {"Mine": 4}
     named = [cl.train(define(), small, version=name, **SMOKE) for name in ("attention 1", "attention 2")]
+    assert len(cl.plot_history([cl.train(define(), small, **SMOKE) for _ in "AB"]).legends[0].texts) == 2 + 1
     assert set(cl.compare(named).model) == {"Mine (version=attention 1)", "Mine (version=attention 2)"}
 
 

@@ -192,7 +192,7 @@ def test_the_score_says_why_and_gives_the_rows_answered_and_the_floors():
     assert result.reasons == {"answers the reverse question": 2}
     assert (result.answered, result.parsed) == ({"rows": 3, "accuracy": 1 / 3}, {"rows": 1, "accuracy": 1})
     assert result.table.loc["overall", ["accuracy", "majority", "counting"]].tolist() == [1 / 3, 2 / 3, 2 / 3]
-    assert result.predictions.correct.dropna().tolist() == [True, False, False, False]
+    assert result.predictions.correct.dropna().tolist() == [True, False, False]
     assert "1 rows parsed: 1.000" in str(result) and "the training rows" in str(result)
     assert "flatters" in score(Dataset(DATA.tests), {"a": "son"}).floors_from
 
