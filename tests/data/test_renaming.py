@@ -60,7 +60,7 @@ def test_the_renaming_test_catches_a_model_that_reads_names(data):
             return [p.answer if p.query[1] in NAMES["male"] + NAMES["female"] else "" for p in puzzles]
 
     counting = cl.train("counting", data, preset="smoke")
-    cheat = ByName(counting.folder, counting.record | {"label": "by name"}, "counting")
+    cheat = ByName(counting.folder, counting.record | {"label": "by name"}, "counting", {})
     table = cl.renaming_test([counting, cheat], data)
     assert table.loc["counting"].tolist() == [counting.overall, counting.overall, 0]
     assert table.loc["by name"].to_dict() == {"as written": 1, "renamed": 0, "answers changed": 1}
